@@ -1,0 +1,121 @@
+// Package model is the contract between a session and a language model.
+//
+// The contract is duplex: a session opens a [Conn], and inputs go in and outputs
+// come out at any time. A provider that answers one request with one stream
+// implements [Streamer] instead, and [FromStreamer] adapts it.
+package model
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/tool"
+)
+
+// A Model is shared by all sessions.
+type Model interface {
+	// Info names the model.
+	Info() Info
+	// Connect opens one session's line to the model. It does no I/O. The
+	// connection calls out from its own goroutines, never from within Send or
+	// Close, and in order for any one request.
+	Connect(out func(Output)) Conn
+}
+
+// Info names a model, as in "openai" and "gpt-5".
+type Info struct {
+	Provider string
+	Name     string
+}
+
+// String is the model's name as the --model flag spells it.
+func (i Info) String() string {
+	if i.Name == "" {
+		return i.Provider
+	}
+	return i.Provider + "/" + i.Name
+}
+
+// A Conn is one session's line to a model. Its methods never block, and are not called concurrently.
+type Conn interface {
+	Send(Input)
+	// Close cancels whatever is in flight.
+	Close()
+}
+
+// An Input is a *[Request] or a [Cancel].
+type Input interface{ input() }
+
+// An Output is a [Delta] or a [Done].
+type Output interface{ output() }
+
+// A Request asks for one reply. It ends in one [Done], unless it is cancelled.
+// Nobody changes a request or its messages once it is sent.
+type Request struct {
+	ID           string
+	Instructions string
+	Messages     []Message
+	Tools        *tool.Set // nil is the empty set
+	ToolChoice   tool.Choice
+	// MergeWindow is how long text after the first delta may be held, to be merged with what follows.
+	MergeWindow time.Duration
+	// Media fetches the bytes of a source of type "stored". A [Streamer] never meets one.
+	Media func(ctx context.Context, id string) ([]byte, error)
+	// Logger takes notices, such as a block that was replaced. It is never nil, and must not be given content.
+	Logger *slog.Logger
+}
+
+// A Role says who speaks in a [Message].
+type Role string
+
+// The roles that a model sees. A device's context and an impulse are worded as
+// marked text in a user's message.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	// Tool holds a tool_result block for each tool_call block of the message before it, in the same order.
+	Tool Role = "tool"
+)
+
+// A Message is one step of the conversation. It has at least one block, and
+// no text block is blank. Messages of one role may follow one another.
+type Message struct {
+	Role    Role
+	Content []events.Block
+}
+
+// Cancel abandons a request. Outputs for it may still be on their way.
+type Cancel struct{ ID string }
+
+// A Delta is more of a reply's visible text.
+type Delta struct {
+	ID   string
+	Text string
+}
+
+// Done ends a request, with a Reply or an Err.
+type Done struct {
+	ID    string
+	Reply Reply
+	// Err is an *events.Error whose message the user sees, so it holds no secret.
+	Err error
+}
+
+// A Reply is all that the model said. Its text blocks and refusals, joined, equal its deltas.
+type Reply struct {
+	// Content has a tool_call block for each finished call: Tool is the real
+	// name, not the alias; Arguments is what the model wrote, even if that is
+	// not JSON; and Call is empty, as the session gives out ids.
+	Content []events.Block
+	// Usage is zero if the provider reported none.
+	Usage events.Usage
+	// Cut is events.CodeOutputLimit or events.CodeContentFilter if the reply was stopped early.
+	Cut events.Code
+}
+
+func (*Request) input() {}
+func (Cancel) input()   {}
+func (Delta) output()   {}
+func (Done) output()    {}

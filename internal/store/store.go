@@ -1,0 +1,125 @@
+// Package store keeps users' state in SQLite or PostgreSQL.
+//
+// All changes arrive as a [Step], which is on disk when [Store.Commit] returns.
+// One connection writes, and a small pool reads without waiting for it. The SQL
+// is the same for both databases: sqlite.go and postgres.go only connect, keep
+// a second gateway out, and run a list of statements as one transaction.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+var (
+	// ErrStale says that a step was decided on another version than the stored one.
+	ErrStale = errors.New("store: the user's state has changed since it was loaded")
+	// ErrNotFound says that there is no such media.
+	ErrNotFound = errors.New("store: not found")
+
+	errClosed = errors.New("store: closed")
+)
+
+// Config says where the store is.
+type Config struct {
+	Dir string // the folder for SQLite, made if it is missing
+	URL string // a postgres:// URL, which overrules Dir
+	// Observe, unless nil, is called after each group commit and holds up the
+	// next. Its err is a failure of the store, never the refusal of one step.
+	Observe func(steps int, took time.Duration, err error)
+}
+
+// A Store is safe for concurrent use.
+type Store struct {
+	id      string
+	observe func(int, time.Duration, error)
+	readers *sql.DB
+	reads   statements
+	close   func() error
+	closed  chan struct{}
+	failed  atomic.Bool // the last write failed, and no step was to blame
+
+	turn   chan struct{} // whoever has put a token here owns writer
+	writer writer
+
+	mu    sync.Mutex
+	queue []*pending
+}
+
+// A writer is the one connection that changes a database. While it is open, no
+// other gateway has one.
+type writer interface {
+	// write runs ops as one synced transaction. If one of them is to blame for
+	// a failure, the error is a *refusal.
+	write(ctx context.Context, ops []op) error
+	// ping reports whether the store is still ours. It may be called at any time.
+	ping(ctx context.Context) error
+	close() error
+}
+
+// Open opens the store, and creates it if it is new. It fails if another
+// gateway has it open, or if a newer version has written it.
+func Open(ctx context.Context, cfg Config) (*Store, error) {
+	s := &Store{observe: cfg.Observe, closed: make(chan struct{}), turn: make(chan struct{}, 1)}
+	var err error
+	if cfg.URL != "" {
+		err = s.openPostgres(ctx, cfg.URL)
+	} else {
+		err = s.openSQLite(ctx, cfg.Dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("store: %w", err)
+	}
+	s.close = sync.OnceValue(func() error {
+		close(s.closed)
+		s.turn <- struct{}{}
+		return errors.Join(s.readers.Close(), s.writer.close())
+	})
+	if s.reads, err = prepare(ctx, s.readers, readQueries); err != nil {
+		return nil, errors.Join(fmt.Errorf("store: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+// ID returns the short random id that the store was given when it was created.
+func (s *Store) ID() string { return s.id }
+
+// Close waits for the commit under way. Steps still queued, and later calls, fail.
+func (s *Store) Close() error { return s.close() }
+
+// statements holds prepared statements by their text.
+type statements map[string]*sql.Stmt
+
+// A database is a *sql.DB or a *sql.Conn.
+type database interface {
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+	BeginTx(ctx context.Context, opts *sql.TxOptions) (*sql.Tx, error)
+}
+
+func prepare(ctx context.Context, db database, queries []string) (statements, error) {
+	all := statements{}
+	for _, query := range queries {
+		stmt, err := db.PrepareContext(ctx, query)
+		if err != nil {
+			return nil, errors.Join(err, all.close())
+		}
+		all[query] = stmt
+	}
+	return all, nil
+}
+
+func (all statements) close() (err error) {
+	for _, stmt := range all {
+		err = errors.Join(err, stmt.Close())
+	}
+	return err
+}
+
+func diskFull(cause error) error {
+	return fmt.Errorf("the disk is full or refuses writes; nothing stored is lost, and writing resumes when there is room: %w", cause)
+}

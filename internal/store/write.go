@@ -1,0 +1,106 @@
+package store
+
+import "fmt"
+
+// maxKey bounds the names and ids of one row together, in bytes. It is below
+// what a PostgreSQL index takes, so that both databases accept the same steps.
+const maxKey = 2048
+
+const (
+	// putUser fences a stale owner by making the version NULL, which the table
+	// refuses. So no answer is needed before the step's other statements are sent.
+	putUser = `INSERT INTO uni_users (workspace, owner, version, due, busy) VALUES ($1, $2,
+			CASE WHEN CAST($3 AS BIGINT) = 0 OR EXISTS (SELECT 1 FROM uni_users WHERE workspace = $1 AND owner = $2) THEN $3 + 1 END, $4, $5)
+		ON CONFLICT (workspace, owner) DO UPDATE
+		SET version = CASE WHEN uni_users.version = $3 THEN $3 + 1 END, due = excluded.due, busy = excluded.busy`
+	putSession = `INSERT INTO uni_sessions (workspace, owner, session, epoch, title, seq, tail, turn, used) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		ON CONFLICT (workspace, owner, session) DO UPDATE
+		SET epoch = excluded.epoch, title = excluded.title, seq = excluded.seq, tail = excluded.tail, turn = excluded.turn, used = excluded.used`
+	putFact = `INSERT INTO uni_facts (workspace, owner, session, seq, event, private) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (workspace, owner, session, seq) DO UPDATE SET event = excluded.event, private = excluded.private`
+	putRecord = `INSERT INTO uni_records (workspace, owner, kind, id, data) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (workspace, owner, kind, id) DO UPDATE SET data = excluded.data`
+	putMark = `INSERT INTO uni_marks (workspace, owner, session, kind, id, value) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (workspace, owner, session, kind, id) DO UPDATE SET value = excluded.value`
+	putMedia = `INSERT INTO uni_media (workspace, owner, session, id, type, data) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (workspace, owner, session, id) DO UPDATE SET type = excluded.type, data = excluded.data`
+	putProbe = `UPDATE uni_meta SET probe = $1`
+
+	deleteRecord = `DELETE FROM uni_records WHERE workspace = $1 AND owner = $2 AND kind = $3 AND id = $4`
+	eraseSession = `DELETE FROM uni_sessions WHERE workspace = $1 AND owner = $2 AND session = $3`
+	eraseFacts   = `DELETE FROM uni_facts WHERE workspace = $1 AND owner = $2 AND session = $3`
+	eraseMedia   = `DELETE FROM uni_media WHERE workspace = $1 AND owner = $2 AND session = $3`
+	// Marks with no session are the user's own, and no session takes them along.
+	eraseMarks = `DELETE FROM uni_marks WHERE workspace = $1 AND owner = $2 AND session = $3 AND length(session) > 0`
+)
+
+var writeQueries = []string{
+	putUser, putSession, putFact, putRecord, putMark, putMedia, putProbe,
+	deleteRecord, eraseSession, eraseFacts, eraseMedia, eraseMarks,
+}
+
+// An op is one of writeQueries with its arguments.
+type op struct {
+	query string
+	args  []any
+}
+
+// ops returns the statements that store the step.
+func (s *Step) ops() ([]op, error) {
+	var (
+		ops              []op
+		workspace, owner any = []byte(s.Workspace), []byte(s.User)
+		due              any
+		longest          int
+	)
+	add := func(query string, key []string, values ...any) {
+		args := append(make([]any, 0, 2+len(key)+len(values)), workspace, owner)
+		size := len(s.Workspace) + len(s.User)
+		for _, part := range key {
+			args = append(args, []byte(part))
+			size += len(part)
+		}
+		longest = max(longest, size)
+		ops = append(ops, op{query, append(args, values...)})
+	}
+
+	if !s.Due.IsZero() {
+		due = s.Due.UnixMilli()
+	}
+	add(putUser, nil, s.Version, due, s.Busy)
+	for _, name := range s.Erase {
+		for _, query := range []string{eraseSession, eraseFacts, eraseMarks, eraseMedia} {
+			add(query, []string{name})
+		}
+	}
+	for _, h := range s.Sessions {
+		add(putSession, []string{h.Name}, []byte(h.Epoch), []byte(h.Title), h.Seq, h.Tail, h.Open, h.Used.UnixMilli())
+	}
+	for _, f := range s.Facts {
+		add(putFact, []string{f.Session}, f.Seq, notNull(f.Event), f.Private)
+	}
+	for _, r := range s.Records {
+		if r.Data == nil {
+			add(deleteRecord, []string{r.Kind, r.ID})
+		} else {
+			add(putRecord, []string{r.Kind, r.ID}, r.Data)
+		}
+	}
+	for _, m := range s.Marks {
+		add(putMark, []string{m.Session, m.Kind, m.ID}, []byte(m.Value))
+	}
+	for _, m := range s.Media {
+		add(putMedia, []string{m.Session, m.ID}, []byte(m.Type), notNull(m.Data))
+	}
+	if longest > maxKey {
+		return nil, fmt.Errorf("store: a workspace, user, session and id are %d bytes together, and the limit is %d: use shorter names", longest, maxKey)
+	}
+	return ops, nil
+}
+
+func notNull(data []byte) []byte {
+	if data == nil {
+		return []byte{}
+	}
+	return data
+}

@@ -1,0 +1,202 @@
+package openai
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/session/model"
+	"github.com/unirealtime/unirealtime/tool"
+)
+
+// A reply gathers the chunks of one stream.
+type reply struct {
+	chat *chat
+	sink *model.Sink
+
+	reasoning      pieces
+	reasoningField string
+	visible        []*passage
+	calls          []*call
+	usage          events.Usage
+	finish         string
+}
+
+// A passage is a run of text, or of refusal.
+type passage struct {
+	kind events.BlockType
+	pieces
+}
+
+// chunk reads one chunk of valid JSON, in one pass.
+func (r *reply) chunk(data string) (err error) {
+	chunk := gjson.Parse(data)
+	chunk.ForEach(func(key, value gjson.Result) bool {
+		switch {
+		case value.Type == gjson.Null:
+		case key.Str == "choices":
+			value.ForEach(func(_, choice gjson.Result) bool {
+				err = r.choice(choice)
+				return false
+			})
+		case key.Str == "usage":
+			r.count(value)
+		case key.Str == "x_groq":
+			r.count(value.Get("usage"))
+		case key.Str == "error" && isSet(value), key.Str == "object" && value.Str == "error":
+			err = r.failed(chunk)
+		}
+		return err == nil
+	})
+	if err == nil && r.finish == "error" {
+		return r.failed(chunk)
+	}
+	return err
+}
+
+func isSet(value gjson.Result) bool { return value.Str != "" || len(value.Map()) > 0 }
+
+func (r *reply) failed(failure gjson.Result) error {
+	return events.Errorf(events.CodeModelFailed, "the model failed during its reply (%s); try again", r.chat.said(failure))
+}
+
+func (r *reply) choice(choice gjson.Result) (err error) {
+	var delta gjson.Result
+	choice.ForEach(func(key, value gjson.Result) bool {
+		switch {
+		case value.Type == gjson.Null:
+		case key.Str == "delta":
+			delta = value
+		case key.Str == "message" && !delta.Exists() && r.visible == nil && r.calls == nil:
+			delta = value // the server did not stream
+		case key.Str == "finish_reason" && value.Str != "":
+			r.finish = strings.ToLower(value.Str)
+		case key.Str == "usage":
+			r.count(value)
+		case key.Str == "error" && isSet(value):
+			err = r.failed(choice)
+		}
+		return err == nil
+	})
+	if err != nil {
+		return err
+	}
+	delta.ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "content":
+			r.content(value)
+		case "refusal":
+			r.say(events.BlockRefusal, value)
+		case "reasoning_content", "reasoning":
+			r.think(key.Str, value)
+		case "tool_calls":
+			for _, entry := range value.Array() {
+				if err = r.call(entry, entry.Get("function")); err != nil {
+					break
+				}
+			}
+		case "function_call":
+			err = r.call(gjson.Result{}, value)
+		}
+		return err == nil
+	})
+	return err
+}
+
+func (r *reply) content(content gjson.Result) {
+	if !content.IsArray() {
+		r.say(events.BlockText, content)
+		return
+	}
+	for _, part := range content.Array() {
+		r.say(events.BlockText, part.Get("text"))
+		for _, thought := range part.Get("thinking.#.text").Array() {
+			r.think("thinking", thought)
+		}
+	}
+}
+
+func (r *reply) say(kind events.BlockType, value gjson.Result) {
+	if !hasText(value) {
+		return
+	}
+	if n := len(r.visible); n == 0 || r.visible[n-1].kind != kind {
+		r.endPassage()
+		r.visible = append(r.visible, &passage{kind: kind})
+	}
+	r.sink.Text(r.visible[len(r.visible)-1].add(value))
+}
+
+func (r *reply) endPassage() {
+	if n := len(r.visible); n > 0 {
+		r.sink.Text(r.visible[n-1].end())
+	}
+}
+
+// think keeps to the first field that it meets, as some servers fill both.
+func (r *reply) think(field string, value gjson.Result) {
+	if hasText(value) && (r.reasoningField == "" || r.reasoningField == field) {
+		r.reasoningField = strings.Clone(field)
+		r.sink.Progress(len(r.reasoning.add(value)))
+	}
+}
+
+// count takes the latest usage, since a server that repeats it gives totals.
+func (r *reply) count(usage gjson.Result) {
+	u := events.Usage{
+		InputTokens:  usage.Get("prompt_tokens").Int(),
+		OutputTokens: usage.Get("completion_tokens").Int(),
+		CachedTokens: usage.Get("prompt_tokens_details.cached_tokens").Int(),
+	}
+	if u.InputTokens <= 0 && u.OutputTokens <= 0 {
+		return
+	}
+	u.InputTokens, u.OutputTokens, u.CachedTokens = max(u.InputTokens, 0), max(u.OutputTokens, 0), max(u.CachedTokens, 0)
+	for name, path := range extensions {
+		if n := usage.Get(path).Int(); n > 0 {
+			u.Add(events.Usage{Extensions: map[string]int64{name: n}})
+		}
+	}
+	r.usage = u
+}
+
+var extensions = map[string]string{
+	"cache_write_tokens":  "prompt_tokens_details.cache_write_tokens",
+	"input_audio_tokens":  "prompt_tokens_details.audio_tokens",
+	"reasoning_tokens":    "completion_tokens_details.reasoning_tokens",
+	"output_audio_tokens": "completion_tokens_details.audio_tokens",
+}
+
+var cuts = map[string]events.Code{
+	"length":         events.CodeOutputLimit,
+	"max_tokens":     events.CodeOutputLimit,
+	"model_length":   events.CodeOutputLimit,
+	"content_filter": events.CodeContentFilter,
+}
+
+func (r *reply) result(tools *tool.Set) (model.Reply, error) {
+	result := model.Reply{Usage: r.usage, Cut: cuts[r.finish]}
+	if r.reasoning.end(); r.reasoning.Len() > 0 {
+		result.Content = append(result.Content, events.Block{
+			Type: events.BlockReasoning, Text: r.reasoning.String(), Opaque: r.chat.keep(memo{Field: r.reasoningField}),
+		})
+	}
+	r.endPassage()
+	for _, p := range r.visible {
+		result.Content = append(result.Content, events.Block{Type: p.kind, Text: p.String()})
+	}
+	for _, c := range r.calls {
+		switch {
+		case result.Cut != "" && !c.closed: // half a call must not run
+		case c.name == "":
+			return model.Reply{}, events.Errorf(events.CodeModelFailed, "the model called a tool without naming it; try again")
+		default:
+			result.Content = append(result.Content, events.Block{
+				Type: events.BlockToolCall, Tool: tools.Resolve(c.name), Arguments: c.argumentsJSON(),
+				Opaque: r.chat.keep(memo{ID: c.id, ExtraContent: c.extra}),
+			})
+		}
+	}
+	return result, nil
+}

@@ -1,0 +1,110 @@
+package demo_test
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"go.uber.org/goleak"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/session/model"
+	"github.com/unirealtime/unirealtime/session/model/demo"
+	"github.com/unirealtime/unirealtime/tool"
+	"github.com/unirealtime/unirealtime/tool/timers"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func ExampleNew() {
+	fmt.Println(demo.New().Info())
+	// Output: demo
+}
+
+// ask returns the reply's text, followed by its calls.
+func ask(t *testing.T, tools *tool.Set, messages ...model.Message) (got string) {
+	synctest.Test(t, func(t *testing.T) {
+		var deltas []string
+		done := make(chan model.Done)
+		conn := demo.New().Connect(func(out model.Output) {
+			switch out := out.(type) {
+			case model.Delta:
+				deltas = append(deltas, out.Text)
+			case model.Done:
+				done <- out
+			}
+		})
+		defer conn.Close()
+		conn.Send(&model.Request{ID: "r", Messages: messages, Tools: tools, Logger: slog.Default()})
+		end := <-done
+		got = events.PlainText(end.Reply.Content)
+		if end.Err != nil || strings.Join(deltas, "") != got || len(deltas) < strings.Count(got, " ") {
+			t.Errorf("%q came as %q, %v", got, deltas, end.Err)
+		}
+		for _, b := range end.Reply.Content {
+			got += b.Tool + string(b.Arguments)
+		}
+	})
+	return got
+}
+
+func user(texts ...string) model.Message {
+	m := model.Message{Role: model.User}
+	for _, text := range texts {
+		m.Content = append(m.Content, events.Text(text))
+	}
+	return m
+}
+
+func TestPhrases(t *testing.T) {
+	tools := tool.NewSet(timers.Tools()...)
+	for phrase, want := range map[string]string{
+		"set a timer for 5 seconds":                   `set_timer{"duration":"5 seconds"}`,
+		"5 minute tea timer":                          `set_timer{"duration":"5 minute","name":"tea"}`,
+		"Timer for an hour and a half please":         `set_timer{"duration":"an hour and a half"}`,
+		"Could you start a 10-minute timer?":          `set_timer{"duration":"10-minute"}`,
+		"set an egg timer for 1 minute, 30 seconds.":  `set_timer{"duration":"1 minute 30 seconds","name":"egg"}`,
+		`timer for 1.5h called "Slow roast"`:          `set_timer{"duration":"1.5h","name":"Slow roast"}`,
+		"remind me in twenty five minutes to stretch": `set_timer{"duration":"twenty five minutes","name":"stretch"}`,
+		"set a second timer for 3 minutes":            `"duration":"3 minutes"`,
+		"set a timer":                                 "For how long?",
+		"timer for -5 minutes":                        "For how long?",
+		"timer for 5 to 10 minutes":                   "For how long?",
+		"cancel the 5 minute timer":                   "start them",
+		strings.Repeat("timer ", 9999):                "more than my rules",
+		"hello":                                       `rule-based demo, not a language model, so I know only a few phrases. Try "set a timer`,
+		"What is the capital of Peru?":                "--model openai/NAME",
+	} {
+		if got := ask(t, tools, user(`<context>{"page":"timer for 9 hours"}</context>`, phrase)); !strings.Contains(got, want) {
+			t.Errorf("%.60q: got %s, want %s", phrase, got, want)
+		}
+	}
+}
+
+func TestUsesOnlyToolsOnOffer(t *testing.T) {
+	if got := ask(t, nil, user("set a timer for 5 seconds")); strings.Contains(got, "timer") {
+		t.Error(got)
+	}
+}
+
+func TestAnswersResultsAndImpulses(t *testing.T) {
+	result := func(text string, failed bool) model.Message {
+		return model.Message{Role: model.Tool, Content: []events.Block{
+			{Type: events.BlockToolResult, Tool: "set_timer", IsError: failed, Content: []events.Block{events.Text(text)}},
+		}}
+	}
+	for want, last := range map[string]model.Message{
+		"Your tea timer is set for 5 seconds.": result(`{"name":"tea","duration":"5 seconds"}`, false),
+		"That didn't work: too many timers.":   result("too many timers", true),
+		"Time is up: your timer for 1 hour is done.": user(
+			"<impulse type=\"timer\">\n<instruction>Tell.</instruction>\n<data>{\"duration\":\"1 hour\"}</data>\n</impulse>\nA note."),
+		"Something came up: Set a timer for 1 hour.": user("<impulse>\n<instruction>Set a timer for 1 hour.</instruction>\n</impulse>\nA note."),
+	} {
+		earlier := model.Message{Role: model.Assistant, Content: []events.Block{events.Text("Right.")}}
+		if got := ask(t, tool.NewSet(timers.Tools()...), user("tea timer for 5 seconds"), earlier, last); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

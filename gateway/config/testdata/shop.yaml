@@ -1,0 +1,2 @@
+shop:
+  hold: an hour and a half

@@ -175,6 +175,9 @@ func (h *history) call(b events.Block) toolCall {
 	}
 	h.sent[b.Call], h.taken[id] = id, true
 	arguments := bytes.TrimSpace(b.Arguments)
+	if len(arguments) == 0 {
+		arguments = []byte("{}")
+	}
 	if !bytes.HasPrefix(arguments, []byte("{")) || !json.Valid(arguments) {
 		// Servers that parse the history would refuse it from here on.
 		arguments, _ = json.Marshal(map[string]string{"invalid_arguments": string(arguments)})

@@ -3,6 +3,7 @@ package events
 import (
 	"encoding/json"
 	"strings"
+	"unicode/utf8"
 )
 
 // A BlockType says which fields of a [Block] are set.
@@ -86,6 +87,17 @@ type Citation struct {
 
 // Text returns a text block.
 func Text(text string) Block { return Block{Type: BlockText, Text: text} }
+
+// Cut shortens text to at most n bytes, at the end of a character.
+func Cut(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	for n > 0 && !utf8.RuneStart(text[n]) {
+		n--
+	}
+	return text[:max(n, 0)]
+}
 
 // PlainText joins what a reader would see of blocks: their text and refusals.
 func PlainText(blocks []Block) string {

@@ -6,6 +6,7 @@
 package events
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -93,8 +94,17 @@ func Unmarshal(data []byte) (Event, error) { return decode[Event](data, eventTyp
 // UnmarshalCommand decodes a command. Unknown fields are ignored.
 func UnmarshalCommand(data []byte) (Command, error) { return decode[Command](data, commandTypes) }
 
+// JSON is json.Marshal without the escaping of "<", ">" and "&", which a model would have to read through.
+func JSON(v any) (json.RawMessage, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
 func encode(name string, v any) ([]byte, error) {
-	fields, err := json.Marshal(v)
+	fields, err := JSON(v)
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,7 @@ type MessageAdded struct {
 	Text        string  `json:"text"`
 	Content     []Block `json:"content"`
 	Interrupted bool    `json:"interrupted,omitempty"`
+	Kind        string  `json:"kind,omitempty"` // an impulse's type
 }
 
 // TurnStarted follows the messages that the assistant is about to answer.

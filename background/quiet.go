@@ -1,0 +1,80 @@
+package background
+
+import (
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/unirealtime/unirealtime/events/when"
+)
+
+// QuietHours is a daily span of wall-clock time in which the assistant does not
+// speak first and no notification is sent. The zero value has no such span.
+type QuietHours struct {
+	from, to int // minutes after midnight
+}
+
+var quietRange = regexp.MustCompile(`(?i)\s*(?:-|–|—|\bto\b|\buntil\b)\s*`)
+
+// ParseQuietHours reads a span such as "22:00-07:00" or "10pm to 7am".
+func ParseQuietHours(text string) (QuietHours, error) {
+	ends := quietRange.Split(text, -1)
+	if len(ends) != 2 {
+		return QuietHours{}, fmt.Errorf("quiet hours %.64q: write a start and an end, such as 22:00-07:00", text)
+	}
+	var minutes [2]int
+	for i, end := range ends {
+		t, err := when.ParseTime(end, time.Unix(0, 0).UTC())
+		if err != nil {
+			return QuietHours{}, fmt.Errorf("quiet hours: %w", err)
+		}
+		minutes[i] = t.Hour()*60 + t.Minute()
+	}
+	if minutes[0] == minutes[1] {
+		return QuietHours{}, fmt.Errorf("quiet hours %.64q start when they end", text)
+	}
+	return QuietHours{minutes[0], minutes[1]}, nil
+}
+
+// UnmarshalText reads quiet hours from a config file.
+func (q *QuietHours) UnmarshalText(text []byte) (err error) {
+	*q, err = ParseQuietHours(string(text))
+	return err
+}
+
+// Until returns the end of the quiet hours that hold t, or t if it is outside them.
+func (q QuietHours) Until(t time.Time, zone *time.Location) time.Time {
+	if q.from == q.to {
+		return t
+	}
+	if start, end := q.next(t, zone); !start.After(t) {
+		return end
+	}
+	return t
+}
+
+// Add returns the time at which d has passed since t, not counting quiet hours.
+func (q QuietHours) Add(t time.Time, d time.Duration, zone *time.Location) time.Time {
+	const horizon = 400 // days; beyond it the hours are counted, which bounds the work
+	for day := 0; q.from != q.to && day < horizon; day++ {
+		start, end := q.next(t, zone)
+		open := max(start.Sub(t), 0)
+		if d < open {
+			break
+		}
+		t, d = end, d-open
+	}
+	return t.Add(d)
+}
+
+// next returns the first span that ends after t.
+func (q QuietHours) next(t time.Time, zone *time.Location) (start, end time.Time) {
+	year, month, day := t.In(zone).Date()
+	for ; !end.After(t); day++ {
+		start, end = time.Date(year, month, day, 0, q.from, 0, 0, zone), time.Date(year, month, day, 0, q.to, 0, 0, zone)
+		if q.from > q.to {
+			start = time.Date(year, month, day-1, 0, q.from, 0, 0, zone)
+		}
+	}
+	return start, end.In(t.Location())
+}

@@ -1,0 +1,174 @@
+// Package gateway is the entry point of the unirealtime library: an
+// http.Handler that serves the WebSocket, the HTTP API and the web app.
+//
+// It checks tokens, origins, sizes and rates, and leaves the rules of a conversation to package session.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/unirealtime/unirealtime/background"
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/internal/store"
+	"github.com/unirealtime/unirealtime/internal/telemetry"
+	"github.com/unirealtime/unirealtime/session"
+	"github.com/unirealtime/unirealtime/session/model"
+	"github.com/unirealtime/unirealtime/tool"
+)
+
+// DefaultWorkspace is the workspace of a token that names none.
+const DefaultWorkspace = "default"
+
+// Config configures a [Gateway]. Only Model is required.
+type Config struct {
+	Model model.Model
+	// Instructions is the system prompt.
+	Instructions string
+	// Tools may change while the gateway serves.
+	Tools      *tool.Registry
+	ToolChoice tool.Choice
+	// TokenBudget bounds each request, with its instructions and tools. If it is
+	// zero, a request holds 32,000 tokens of earlier turns besides them.
+	TokenBudget int
+	// Estimate counts the tokens of content. The default is [session.EstimateByCharacters].
+	Estimate func([]events.Block) int
+	// MergeWindow is how long text deltas may be merged. Zero is 40 ms, and a negative window sends each at once.
+	MergeWindow time.Duration
+
+	// QuietHours holds unprompted turns and notifications, in each user's time zone.
+	QuietHours background.QuietHours
+	// Notifier is told of impulses that have waited for their DueAfter.
+	Notifier background.Notifier
+
+	// Data is the folder of the SQLite store and of generated secrets. The default is [DefaultData].
+	Data string
+	// Database is a postgres:// URL, to be used in place of SQLite.
+	Database string
+	// Secret signs tokens. The default is UNIREALTIME_SECRET or, if that is unset, one generated into Data.
+	Secret string
+	// AllowOrigins lists the other origins whose pages may connect, such as "https://app.example.org" or "https://*.example.org".
+	AllowOrigins []string
+	// PublicURL is where devices reach the gateway, for the links that it hands out. The default is http://127.0.0.1:8080.
+	PublicURL string
+	Limits    session.Limits
+	// Logger defaults to slog.Default(). It is given no secrets and no conversation content.
+	Logger *slog.Logger
+}
+
+// A Gateway serves devices and backends. To mount it under a prefix, use http.StripPrefix.
+type Gateway struct {
+	cfg      Config
+	secret   []byte
+	origins  origins
+	store    *store.Store
+	hub      *session.Hub
+	metrics  *telemetry.Metrics
+	sockets  *sockets
+	router   http.Handler
+	stopping atomic.Bool
+	stopOnce sync.Once
+}
+
+// DefaultData is the folder "unirealtime" in the user's data folder.
+func DefaultData() (string, error) {
+	base, err := os.UserConfigDir() // on macOS and Windows, also the place for data
+	if runtime.GOOS != "darwin" && runtime.GOOS != "windows" {
+		if base, err = os.Getenv("XDG_DATA_HOME"), nil; base == "" {
+			base, err = os.UserHomeDir()
+			base = filepath.Join(base, ".local", "share")
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("there is no default data folder (%w): name one", err)
+	}
+	return filepath.Join(base, "unirealtime"), nil
+}
+
+func (cfg *Config) dataDir() (string, error) {
+	if cfg.Data != "" {
+		return cfg.Data, nil
+	}
+	return DefaultData()
+}
+
+// New opens the store, and takes up the timers and jobs that it holds. Call [Gateway.Shutdown] to release it.
+func New(ctx context.Context, cfg Config) (*Gateway, error) {
+	if cfg.Model == nil {
+		return nil, errors.New("the gateway has no model: set Config.Model, to demo.New() for a start")
+	}
+	if err := cfg.Limits.Check(); err != nil {
+		return nil, err
+	}
+	cfg.Limits, cfg.Logger, cfg.Tools = cfg.Limits.OrDefaults(), cmp.Or(cfg.Logger, slog.Default()), cmp.Or(cfg.Tools, &tool.Registry{})
+	cfg.PublicURL = strings.TrimRight(cmp.Or(cfg.PublicURL, "http://127.0.0.1:8080"), "/")
+	public, err := url.Parse(cfg.PublicURL)
+	if err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" {
+		return nil, fmt.Errorf("the public URL %q must begin with http:// or https://", cfg.PublicURL)
+	}
+	g := &Gateway{cfg: cfg, metrics: telemetry.NewMetrics()}
+	if g.origins, err = parseOrigins(cfg.AllowOrigins); err != nil {
+		return nil, err
+	}
+	if g.secret, err = LoadSecret(cfg); err != nil {
+		return nil, err
+	}
+	where := store.Config{URL: cfg.Database, Observe: g.metrics.Committed}
+	if cfg.Database == "" {
+		if where.Dir, err = cfg.dataDir(); err != nil {
+			return nil, err
+		}
+	}
+	if g.store, err = store.Open(ctx, where); err != nil {
+		return nil, err
+	}
+	g.hub = session.NewHub(session.Config{
+		Model: cfg.Model, Instructions: cfg.Instructions, Tools: cfg.Tools, ToolChoice: cfg.ToolChoice,
+		TokenBudget: cfg.TokenBudget, Estimate: cfg.Estimate, MergeWindow: max(cmp.Or(cfg.MergeWindow, 40*time.Millisecond), 0),
+		QuietHours: cfg.QuietHours, Notifier: cfg.Notifier, Limits: cfg.Limits, Logger: cfg.Logger,
+	}, g.store, g.metrics)
+	g.sockets = newSockets(time.Duration(cfg.Limits.Heartbeat))
+	g.router = g.routes()
+	return g, nil
+}
+
+// ServeHTTP serves the WebSocket and the API under /v1/, and the web app elsewhere.
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !g.origins.cors(w, r) {
+		g.router.ServeHTTP(w, r)
+	}
+}
+
+// User returns the handle by which Go code acts on a user. The empty workspace is [DefaultWorkspace].
+func (g *Gateway) User(workspace, name string) session.User {
+	return g.hub.User(cmp.Or(workspace, DefaultWorkspace), name)
+}
+
+// Everyone returns the handle by which Go code pushes cards to a whole workspace.
+func (g *Gateway) Everyone(workspace string) session.Everyone {
+	return g.hub.Everyone(cmp.Or(workspace, DefaultWorkspace))
+}
+
+// Shutdown turns unready, lets turns finish until ctx ends, closes the sockets
+// with 1001 and closes the store. http.Server.Shutdown does none of this, as it ignores upgraded connections.
+func (g *Gateway) Shutdown(ctx context.Context) (err error) {
+	g.stopOnce.Do(func() {
+		g.stopping.Store(true)
+		g.hub.Shutdown(ctx)
+		g.sockets.close()
+		err = g.store.Close()
+	})
+	return err
+}

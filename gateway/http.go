@@ -1,0 +1,143 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/gorilla/mux"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/session"
+)
+
+const bodyTimeout = time.Minute
+
+// A request is an API call whose token has been checked.
+type request struct {
+	*http.Request
+	w  http.ResponseWriter
+	id *identity
+	// user is the one that the path names or, under /v1/me/, the token's.
+	user session.User
+}
+
+// An endpoint returns what to send as JSON, nil for no content, or answered.
+type endpoint func(ctx context.Context, r *request) (any, error)
+
+// answered is returned by an endpoint that has written its own response.
+var answered = new(int)
+
+// param returns a part of the path, decoded.
+func (r *request) param(name string) string {
+	value, _ := url.PathUnescape(mux.Vars(r.Request)[name]) // net/http has refused a path that cannot be decoded
+	return value
+}
+
+// decode reads the body into v. A misspelt field is an error, since what it meant to say would be lost.
+func (r *request) decode(v any) error {
+	_ = http.NewResponseController(r.w).SetReadDeadline(time.Now().Add(bodyTimeout))
+	body, err := io.ReadAll(r.Body)
+	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return events.Errorf(events.CodeTooLarge, "the body is over the limit of %d bytes", large.Limit)
+	}
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	if err == nil {
+		err = events.CheckJSON(body)
+	}
+	if err == nil {
+		decoder := json.NewDecoder(bytes.NewReader(body))
+		decoder.DisallowUnknownFields()
+		decoder.UseNumber()
+		err = events.Explain(decoder.Decode(v))
+	}
+	if err != nil {
+		return events.Errorf(events.CodeInvalid, "the body cannot be read: %.300s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}
+
+// serve makes a handler of an endpoint, for the requests that admit lets in.
+func (g *Gateway) serve(admit func(*request) error, e endpoint) http.HandlerFunc {
+	return func(w http.ResponseWriter, raw *http.Request) {
+		raw.Body = http.MaxBytesReader(w, raw.Body, int64(g.cfg.Limits.MessageBytes))
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		r := &request{Request: raw, w: w}
+		var answer any
+		err := admit(r)
+		if err == nil {
+			answer, err = e(raw.Context(), r)
+		}
+		switch {
+		case err != nil:
+			writeProblem(w, err)
+		case answer == nil:
+			w.WriteHeader(http.StatusNoContent)
+		case answer != any(answered):
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(answer)
+		}
+	}
+}
+
+// asSelf admits any token, to act on its own user.
+func (g *Gateway) asSelf(r *request) (err error) {
+	if r.id, err = g.bearer(r.Request); err == nil {
+		r.user = g.hub.User(r.id.Workspace, r.id.User)
+	}
+	return err
+}
+
+// asAdmin admits an admin token, to act on any user of its workspace.
+func (g *Gateway) asAdmin(r *request) (err error) {
+	if r.id, err = g.bearer(r.Request); err != nil {
+		return err
+	}
+	if !r.id.admin() {
+		return events.Errorf(events.CodeForbidden, "this route needs a token with the admin scope: `unirealtime token --admin` makes one")
+	}
+	r.user = g.hub.User(r.id.Workspace, r.param("user"))
+	return nil
+}
+
+var statuses = map[events.Code]int{
+	events.CodeInvalid:      http.StatusBadRequest,
+	events.CodeUnauthorized: http.StatusUnauthorized,
+	events.CodeForbidden:    http.StatusForbidden,
+	events.CodeNotFound:     http.StatusNotFound,
+	events.CodeConflict:     http.StatusConflict,
+	events.CodeTooLarge:     http.StatusRequestEntityTooLarge,
+	events.CodeOverLimit:    http.StatusTooManyRequests,
+	events.CodeUnavailable:  http.StatusServiceUnavailable,
+	events.CodeInternal:     http.StatusInternalServerError,
+}
+
+// A problem is an error in the form of RFC 9457.
+type problem struct {
+	Type   string      `json:"type"`
+	Title  string      `json:"title"`
+	Status int         `json:"status"`
+	Detail string      `json:"detail"`
+	Code   events.Code `json:"code"`
+}
+
+func writeProblem(w http.ResponseWriter, err error) {
+	refusal := session.Refusal(err, "")
+	writeProblemAs(w, statuses[refusal.Code], refusal)
+}
+
+func writeProblemAs(w http.ResponseWriter, status int, refusal *events.Error) {
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(problem{"about:blank", http.StatusText(status), status, refusal.Message, refusal.Code})
+}

@@ -1,0 +1,35 @@
+package gateway
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/pprof"
+	"time"
+)
+
+// Ops serves /metrics, /healthz, /readyz and the profiles under /debug/pprof/.
+// It asks for no token, so it belongs on a private listener.
+func (g *Gateway) Ops() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", g.metrics.Handler())
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /readyz", g.ready)
+	// The command line is left out: it may hold the database's password.
+	mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	return mux
+}
+
+func (g *Gateway) ready(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
+	defer cancel()
+	if g.stopping.Load() {
+		http.Error(w, "stopping", http.StatusServiceUnavailable)
+	} else if err := g.store.Check(ctx); err != nil {
+		http.Error(w, "store: "+err.Error(), http.StatusServiceUnavailable)
+	} else {
+		_, _ = io.WriteString(w, "ok\n")
+	}
+}

@@ -1,0 +1,90 @@
+package gateway
+
+import (
+	"encoding/json"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/unirealtime/unirealtime/events"
+)
+
+const (
+	minMessageBytes = 256
+	maxEventTypes   = 64
+)
+
+// answers are sent whatever a device's filter says, as it could not follow the protocol without them.
+var answers = []string{"ready", "synced", "error", "pong", "auth.refreshed", "history.page", "message.repeated"}
+
+// bulky are the fields that are emptied or shortened to make an event fit, the most dispensable first.
+var bulky = []string{"content", "image", "facts", "progress", "usage", "arguments", "text", "footer", "summary", "message", "title"}
+
+// A shape is what a small device asked for: some of the events, and none over a size.
+type shape struct {
+	types    []string
+	maxBytes int
+}
+
+func newShape(hello *events.Hello) (*shape, error) {
+	limit := hello.Device.MaxMessageBytes
+	switch {
+	case limit != 0 && limit < minMessageBytes:
+		return nil, events.Errorf(events.CodeInvalid, "max_message_bytes must be %d or more", minMessageBytes)
+	case len(hello.Events) > maxEventTypes:
+		return nil, events.Errorf(events.CodeInvalid, "events lists more than %d types", maxEventTypes)
+	case limit == 0 && hello.Events == nil:
+		return nil, nil
+	}
+	return &shape{types: hello.Events, maxBytes: limit}, nil
+}
+
+// apply returns the event as the device gets it, or nil.
+func (s *shape) apply(event []byte) []byte {
+	kind := gjson.GetBytes(event, "type").Str
+	if s.types != nil && !slices.Contains(answers, kind) && !slices.ContainsFunc(s.types, func(wanted string) bool {
+		prefix, wild := strings.CutSuffix(wanted, "*")
+		return wanted == kind || wild && strings.HasPrefix(kind, prefix)
+	}) {
+		return nil
+	}
+	if s.maxBytes > 0 && len(event) > s.maxBytes {
+		return truncate(event, kind, s.maxBytes)
+	}
+	return event
+}
+
+// truncate cuts an event to limit bytes. Ids are never cut, so one with very long ids may stay over.
+func truncate(event []byte, kind string, limit int) []byte {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(event, &fields) != nil {
+		return event
+	}
+	fields["truncated"] = json.RawMessage("true")
+	encode := func() []byte { event, _ = events.JSON(fields); return event }
+	for _, name := range bulky {
+		over, value := len(encode())-limit, fields[name]
+		switch {
+		case over <= 0:
+			return event
+		case value == nil, name == "message" && kind != "card.shown" && kind != "error": // elsewhere it is an id
+		case value[0] == '[':
+			fields[name] = json.RawMessage("[]")
+		case value[0] == '{':
+			fields[name] = json.RawMessage("{}")
+		case value[0] == '"' && name != "image":
+			fields[name] = shorten(gjson.ParseBytes(value).Str, len(value)-over)
+		default:
+			delete(fields, name)
+		}
+	}
+	return encode()
+}
+
+// shorten returns the longest start of text that takes at most n bytes as JSON.
+func shorten(text string, n int) json.RawMessage {
+	encode := func(length int) json.RawMessage { encoded, _ := events.JSON(events.Cut(text, length)); return encoded }
+	return encode(sort.Search(max(n, 0), func(length int) bool { return len(encode(length+1)) > n }))
+}

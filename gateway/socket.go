@@ -1,0 +1,229 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/time/rate"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/gateway/internal/wire"
+	"github.com/unirealtime/unirealtime/session"
+)
+
+const (
+	// Until its token is checked, a socket gets little time and memory.
+	helloTimeout = 10 * time.Second
+	maxHello     = 256 << 10
+	// A command counts once against the rate, and once more for each of these that it holds.
+	bytesPerCommand = 256 << 10
+)
+
+// A socket is one device's connection, and the session.Peer for it.
+type socket struct {
+	*wire.Conn
+	gateway *Gateway
+	shard   int
+	shape   *shape // nil if the device takes events as they are; set before it attaches
+
+	// These belong to the goroutine that reads.
+	device  *session.Device
+	bound   string // the device id in its token
+	expiry  *time.Timer
+	limiter *rate.Limiter
+	refused int // commands over the rate, since the socket was last well within it
+}
+
+func (g *Gateway) serveSocket(w http.ResponseWriter, r *http.Request) {
+	if !g.allowsOrigin(r) {
+		writeProblem(w, events.Errorf(events.CodeForbidden, "the origin %.200q is not allowed: list it with --allow-origin", r.Header.Get("Origin")))
+		return
+	}
+	conn, err := wire.Accept(w, r, g.cfg.Limits.QueueBytes, g.metrics.SlowClients.Inc)
+	if err != nil {
+		return // Accept has answered
+	}
+	s := &socket{Conn: conn, gateway: g}
+	if !g.sockets.add(s) {
+		s.Close(events.CloseDraining, "")
+		s.Release()
+		return
+	}
+	g.metrics.Connections.Inc()
+	s.limiter = rate.NewLimiter(rate.Limit(g.cfg.Limits.CommandRate), 4*g.cfg.Limits.CommandRate)
+	s.Expect(maxHello, time.Now().Add(helloTimeout))
+	go s.serve() // returning frees what net/http holds for the request
+}
+
+// serve takes one message, and leaves the next to a new goroutine. An idle
+// socket therefore waits on a small stack, however deep its last command went.
+func (s *socket) serve() {
+	text, data, err := s.Read()
+	if err != nil {
+		s.finish(err)
+		return
+	}
+	s.take(text, data)
+	go s.serve()
+}
+
+func (s *socket) finish(cause error) {
+	if s.device != nil {
+		s.expiry.Stop()
+		s.device.Detach()
+	} else if errors.Is(cause, os.ErrDeadlineExceeded) {
+		s.Close(events.CloseUnauthorized, "no hello came in time")
+	}
+	s.Release()
+	s.gateway.metrics.Connections.Dec()
+	s.gateway.sockets.remove(s)
+}
+
+// Send implements session.Peer.
+func (s *socket) Send(event []byte) {
+	if s.shape != nil {
+		event = s.shape.apply(event)
+	}
+	if event != nil {
+		s.Conn.Send(event)
+	}
+}
+
+func (s *socket) reply(e events.Event) {
+	if data, err := events.Marshal(e); err == nil {
+		s.Send(data)
+		s.Flush()
+	}
+}
+
+func (s *socket) take(text bool, data []byte) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.gateway.cfg.Logger.Error("a command panicked", "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+			s.Close(events.CloseRetry, "")
+		}
+	}()
+	id := ""
+	if text {
+		id = events.Cut(gjson.GetBytes(data, "id").String(), events.MaxName)
+	}
+	attached := s.device != nil
+	err := s.run(text, data, id)
+	if err == nil {
+		return
+	}
+	refusal := session.Refusal(err, id)
+	s.reply(refusal)
+	switch {
+	case s.refused > s.limiter.Burst():
+		s.Close(events.CloseOverLimit, refusal.Message)
+	case !attached:
+		s.Close(s.helloCloseCode(refusal.Code), refusal.Message)
+	}
+}
+
+func (s *socket) helloCloseCode(code events.Code) events.CloseCode {
+	switch {
+	case code == events.CodeUnauthorized:
+		return events.CloseUnauthorized
+	case code == events.CodeOverLimit:
+		return events.CloseOverLimit
+	case code == events.CodeInvalid || code == events.CodeTooLarge:
+		return events.CloseInvalid
+	case s.gateway.stopping.Load():
+		return events.CloseDraining
+	}
+	return events.CloseRetry
+}
+
+func (s *socket) run(text bool, data []byte, id string) error {
+	if err := s.pace(len(data)); err != nil {
+		return err
+	}
+	command, err := decodeCommand(text, data)
+	if s.device == nil {
+		hello, ok := command.(*events.Hello)
+		if !ok && (err == nil || gjson.GetBytes(data, "type").Str != "hello") {
+			return events.Errorf(events.CodeUnauthorized, `the first message must be {"type":"hello","token":"…"}`)
+		}
+		if err != nil {
+			return err
+		}
+		return s.hello(hello)
+	}
+	if err != nil {
+		return err
+	}
+	switch c := command.(type) {
+	case *events.Ping:
+		s.reply(&events.Pong{})
+		return nil
+	case *events.AuthRefresh:
+		return s.refresh(c.Token)
+	}
+	return s.device.Do(command, id)
+}
+
+func decodeCommand(text bool, data []byte) (events.Command, error) {
+	if !text {
+		return nil, events.Errorf(events.CodeInvalid, "binary messages are for audio, which this session does not take: send JSON as text")
+	}
+	if err := events.CheckJSON(data); err != nil {
+		return nil, events.Errorf(events.CodeInvalid, "the command is %v", err)
+	}
+	command, err := events.UnmarshalCommand(data)
+	if err != nil {
+		return nil, events.Errorf(events.CodeInvalid, "the command cannot be read: %.300v", err)
+	}
+	return command, nil
+}
+
+func (s *socket) pace(size int) error {
+	burst := s.limiter.Burst()
+	if !s.limiter.AllowN(time.Now(), min(1+size/bytesPerCommand, burst)) {
+		s.refused++
+		return events.Errorf(events.CodeOverLimit, "over %d commands a second: slow down, and send this one again", s.gateway.cfg.Limits.CommandRate)
+	}
+	if s.refused > 0 && s.limiter.Tokens() > float64(burst)/2 {
+		s.refused = 0
+	}
+	return nil
+}
+
+func (s *socket) hello(hello *events.Hello) error {
+	g := s.gateway
+	id, err := g.verify(hello.Token)
+	if err != nil {
+		return err
+	}
+	if s.shape, err = newShape(hello); err != nil {
+		return err
+	}
+	s.Expect(g.cfg.Limits.MessageBytes, time.Time{})
+	device, err := g.hub.Attach(id.Caller, hello, nil, s)
+	if err != nil {
+		return err
+	}
+	s.device, s.bound = device, id.Device
+	s.expiry = time.AfterFunc(time.Until(id.expires), func() { s.Close(events.CloseUnauthorized, "the token has expired") })
+	return nil
+}
+
+func (s *socket) refresh(token string) error {
+	id, err := s.gateway.verify(token)
+	if err != nil {
+		return err
+	}
+	if id.Workspace != s.device.Workspace || id.User != s.device.User || id.Device != s.bound {
+		return events.Errorf(events.CodeUnauthorized, "the new token is for another user or device: open a new socket for it")
+	}
+	s.device.Refresh(id.Caller)
+	s.expiry.Reset(time.Until(id.expires))
+	s.reply(&events.AuthRefreshed{ExpiresAt: id.expires.UTC()})
+	return nil
+}

@@ -1,0 +1,66 @@
+package session
+
+import (
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/session/internal/core"
+)
+
+// Do takes a command from the device, with the id that an error should carry. It
+// does not wait for the store: if the write fails, the device is told and closed.
+func (d *Device) Do(command events.Command, id string) error {
+	if c, ok := command.(*events.HistoryGet); ok {
+		return d.history(c)
+	}
+	u := d.user
+	return u.locked(func() error {
+		if d.detached {
+			return nil
+		}
+		return u.step(func(st *core.Step) error { return d.decide(st, command) }, func(err error) {
+			if err != nil && id != "" {
+				d.refuse(err, id)
+			}
+		})
+	})
+}
+
+func (d *Device) decide(st *core.Step, command events.Command) error {
+	switch c := command.(type) {
+	case *events.MessageSend:
+		return d.message(st, c)
+	case *events.TurnCancel:
+		st.Cancel(d.Session, c.Turn)
+	case *events.ApprovalAnswer:
+		return st.Answer(&d.Device, c)
+	case *events.CardDismiss:
+		st.Dismiss(c, d.user.space.live())
+	case *events.JobCancel:
+		return st.CancelJob(c.Job)
+	case *events.ImpulseDeliver:
+		return st.Deliver(&d.Device, c.Impulse)
+	default:
+		return events.Errorf(events.CodeInvalid, "%s is not expected on a socket that is attached", command.CommandType())
+	}
+	return nil
+}
+
+func (d *Device) message(st *core.Step, m *events.MessageSend) error {
+	u := d.user
+	if u.hub.draining.Load() {
+		return errStopping
+	}
+	if u.next != nil && u.next.bytes > maxBacklog {
+		return events.Errorf(events.CodeOverLimit, "messages are coming faster than they can be stored: wait, and send this one again")
+	}
+	if m.ID != "" {
+		_, repeated, err := u.mark(core.MessageMark(d.Session, m.ID))
+		if err != nil {
+			return err
+		}
+		if repeated {
+			u.afterWrite(effect{then: onStored(func() { d.send(core.Encode(&events.MessageRepeated{Message: m.ID})) })})
+			return nil
+		}
+	}
+	return st.Send(&d.Device, m)
+}

@@ -1,0 +1,182 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/events/when"
+	"github.com/unirealtime/unirealtime/internal/store"
+	"github.com/unirealtime/unirealtime/session/internal/core"
+	"github.com/unirealtime/unirealtime/tool"
+)
+
+// A Peer is the transport to one device. Its methods never block, and may be called from any goroutine.
+type Peer interface {
+	// Send queues an encoded event. Other peers share the bytes, which never change.
+	Send(event []byte)
+	// Flush starts writing what is queued.
+	Flush()
+	// Close ends the connection after what is queued.
+	Close(code events.CloseCode, reason string)
+}
+
+// A Device is a peer that is attached to a session. The user's lock guards its fields.
+type Device struct {
+	core.Device
+	user     *user
+	peer     Peer
+	stated   bool // its hello named it, so it replaces a socket of the same name
+	greeted  bool // it gets live events
+	unsent   bool // it needs a flush
+	detached bool
+}
+
+// Attach joins a peer to the session that its hello names, and returns once it is in sync. The caller
+// gives what the token says: the workspace, user, claims and scopes, and the device if the token binds one.
+func (h *Hub) Attach(caller events.Caller, hello *events.Hello, tools []*tool.Tool, peer Peer) (*Device, error) {
+	d, err := newDevice(caller, hello)
+	if err != nil {
+		return nil, err
+	}
+	d.peer, d.Tools = peer, tools
+	greeted := make(chan error, 1)
+	err = h.enter(store.Key{Workspace: caller.Workspace, User: caller.User}, func(u *user) error {
+		if h.draining.Load() {
+			return errStopping
+		}
+		if err := u.admit(d); err != nil {
+			return err
+		}
+		greeting := u.awake.state.Greet(&d.Device)
+		u.afterWrite(effect{then: func(err error) {
+			if err == nil {
+				err = d.greet(greeting, hello)
+			}
+			greeted <- err
+		}})
+		return u.step(nil, nil)
+	})
+	if err == nil {
+		err = <-greeted
+	}
+	if err != nil && d.user != nil {
+		d.Detach()
+	}
+	return d, err
+}
+
+func newDevice(caller events.Caller, hello *events.Hello) (*Device, error) {
+	stated := hello.Device.ID
+	_, zoneErr := when.Zone(hello.Device.Timezone)
+	if zoneErr != nil {
+		return nil, events.Errorf(events.CodeInvalid, "%v", zoneErr)
+	}
+	context, err := core.CheckContext(hello.Context)
+	if err = cmp.Or(err, events.CheckName("session's name", hello.Session), events.CheckName("device's id", stated)); err != nil {
+		return nil, err
+	}
+	if stated != "" && caller.Device != "" && stated != caller.Device {
+		return nil, events.Errorf(events.CodeUnauthorized, "the token is for another device than the hello names: leave the id out")
+	}
+	d := &Device{stated: stated != ""}
+	d.Caller, d.Named, d.Approve = caller, stated+caller.Device != "", hello.Device.Approve == nil || *hello.Device.Approve
+	d.Session, d.Timezone, d.Context = cmp.Or(hello.Session, "default"), hello.Device.Timezone, context
+	d.Device.Device = cmp.Or(stated, caller.Device, "dev_"+NewID())
+	return d, nil
+}
+
+// ID is the device's id.
+func (d *Device) ID() string { return d.Caller.Device }
+
+func (u *user) admit(d *Device) error {
+	if err := u.wake(); err != nil {
+		return err
+	}
+	if err := u.open(u.awake, d.Session); err != nil {
+		return u.hub.storeError(err)
+	}
+	replaced := slices.IndexFunc(u.devices, func(old *Device) bool {
+		return d.stated && old.stated && old.ID() == d.ID() && old.Session == d.Session
+	})
+	if replaced >= 0 {
+		u.devices[replaced].close(events.CloseReplaced, nil)
+		u.remove(u.devices[replaced])
+	}
+	if limit := u.hub.policy.Connections; len(u.devices) >= limit {
+		return events.Errorf(events.CodeOverLimit, "the user already has %d sockets open: close one", limit)
+	}
+	d.user, u.devices = u, append(u.devices, d)
+	u.awake.state.Devices = append(u.awake.state.Devices, &d.Device)
+	return nil
+}
+
+func (u *user) remove(d *Device) {
+	d.detached = true
+	u.space.leave(d.peer)
+	u.devices = slices.DeleteFunc(u.devices, func(other *Device) bool { return other == d })
+	if u.awake != nil {
+		state := u.awake.state
+		state.Devices = slices.DeleteFunc(state.Devices, func(other *core.Device) bool { return other == &d.Device })
+	}
+}
+
+// Detach takes the device out of its session. A turn goes on without it, until the grace period ends.
+func (d *Device) Detach() {
+	u := d.user
+	_ = u.locked(func() error {
+		if d.detached {
+			return nil
+		}
+		u.remove(d)
+		if u.awake == nil {
+			return nil
+		}
+		u.prune()
+		return u.step(nil, nil)
+	})
+}
+
+// Refresh replaces the claims and scopes that the device's later turns run with.
+func (d *Device) Refresh(caller events.Caller) {
+	_ = d.user.locked(func() error {
+		d.Claims, d.Scopes = caller.Claims, caller.Scopes
+		return nil
+	})
+}
+
+func (d *Device) send(event []byte) {
+	d.peer.Send(event)
+	d.unsent = true
+}
+
+func (d *Device) flush() {
+	if d.unsent {
+		d.unsent = false
+		d.peer.Flush()
+	}
+}
+
+// close ends the connection. A cause, if it is the device's concern, is sent first.
+func (d *Device) close(code events.CloseCode, cause error) {
+	if cause != nil && code != events.CloseDraining {
+		d.refuse(cause, "")
+	}
+	d.detached = true
+	d.user.space.leave(d.peer)
+	d.peer.Close(code, "")
+}
+
+func (d *Device) refuse(cause error, id string) {
+	d.send(core.Encode(Refusal(cause, id)))
+}
+
+// Refusal words an error as an event that answers the command with an id.
+func Refusal(cause error, id string) *events.Error {
+	known, ok := errors.AsType[*events.Error](cause)
+	if !ok {
+		return Refusal(errInternal, id)
+	}
+	return &events.Error{Code: known.Code, Message: known.Message, ID: id}
+}

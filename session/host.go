@@ -1,0 +1,131 @@
+package session
+
+import (
+	"context"
+	"errors"
+
+	"github.com/unirealtime/unirealtime/background"
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/session/internal/core"
+	"github.com/unirealtime/unirealtime/tool"
+)
+
+// A host is the tool.Host of one call: its user's handle, with the calling session as the default audience.
+type host struct {
+	ctx    context.Context
+	user   User
+	caller events.Caller
+}
+
+func (h *host) id() string { return h.user.worker.ID }
+
+func (h *host) addressed(card *events.Card) *events.Card {
+	if card == nil || card.AllDevices || card.Session+card.Device != "" {
+		return card
+	}
+	own := *card
+	own.Session = h.caller.Session
+	return &own
+}
+
+func (h *host) PushCard(card events.Card) (string, error) {
+	return h.user.PushCard(h.ctx, *h.addressed(&card))
+}
+
+func (h *host) UpdateCard(card events.Card) error {
+	return h.user.UpdateCard(h.ctx, *h.addressed(&card))
+}
+
+func (h *host) DismissCard(id string) error { return h.user.DismissCard(h.ctx, id) }
+
+func (h *host) SendImpulse(impulse events.Impulse) (string, error) {
+	if impulse.Session+impulse.Device == "" {
+		impulse.Session = h.caller.Session
+	}
+	return h.user.SendImpulse(h.ctx, impulse)
+}
+
+func (h *host) Detach() error {
+	return h.user.do(h.ctx, func(_ *user, st *core.Step) error { return st.Detach(h.id()) })
+}
+
+func (h *host) Report(progress any, card *events.Card) error {
+	return h.user.ReportProgress(h.ctx, h.id(), progress, h.addressed(card))
+}
+
+func (h *host) Checkpoint(state any) error {
+	encoded, err := bounded("checkpoint", state, maxCheckpoint)
+	if err != nil {
+		return err
+	}
+	return h.user.do(h.ctx, func(_ *user, st *core.Step) error { return st.Checkpoint(h.id(), encoded) })
+}
+
+func (h *host) Jobs() ([]events.JobUpdated, error) { return h.user.Jobs(h.ctx) }
+
+func (h *host) CancelJob(id string) error { return h.user.CancelJob(h.ctx, id) }
+
+// ChangeTimer runs change and renders the cards outside the user's lock, and tries again if the timer changed meanwhile.
+func (h *host) ChangeTimer(id string, change func(*events.Timer) error) error {
+	for {
+		var was *events.Timer
+		err := h.user.do(h.ctx, func(_ *user, st *core.Step) (err error) { was, err = st.PendingTimer(id); return err })
+		if err != nil {
+			return err
+		}
+		spec := *was
+		spec.Card, spec.Alarm, spec.Impulse = copyOf(was.Card), copyOf(was.Alarm), copyOf(was.Impulse)
+		if err := change(&spec); err != nil {
+			return err
+		}
+		timer, err := h.timer(spec)
+		if err != nil {
+			return err
+		}
+		err = h.user.do(h.ctx, func(_ *user, st *core.Step) error { return st.ChangeTimer(id, was, timer) })
+		if !errors.Is(err, events.CodeConflict) {
+			return err
+		}
+	}
+}
+
+func copyOf[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	return new(*p)
+}
+
+func (h *host) timer(spec events.Timer) (t *core.Timer, err error) {
+	if spec.Due.IsZero() || spec.Due.Year() > 9999 {
+		return nil, errors.New("the timer has no due time, or one too far off")
+	}
+	if spec.Impulse != nil {
+		checked, err := background.Check(*spec.Impulse)
+		if err != nil {
+			return nil, err
+		}
+		spec.Impulse = &checked
+	}
+	t = &core.Timer{Spec: &spec}
+	if t.Card, err = prepare(h.addressed(spec.Card)); err != nil {
+		return nil, err
+	}
+	t.Alarm, err = prepare(spec.Alarm)
+	return t, err
+}
+
+// outcome makes a result ready for a step, which renders nothing and must not fail.
+func (h *host) outcome(result tool.Result) core.Outcome {
+	if result.IsError {
+		return core.Outcome{Status: events.StatusError, Content: result.Content}
+	}
+	outcome := core.Outcome{Status: events.StatusOK, Content: result.Content, Await: result.Await}
+	if result.Timer != nil {
+		var err error
+		if outcome.Timer, err = h.timer(*result.Timer); err != nil {
+			return h.outcome(tool.Errorf("the timer was not set: %v", err))
+		}
+	}
+	return outcome
+}

@@ -1,0 +1,158 @@
+// Package session supervises users' conversations, and the cards, jobs, approvals and impulses around them.
+//
+// All of one user's state is stepped under one lock, by rules that do no I/O.
+// What a step decides is stored first, and only then sent to devices or acted on
+// by tools. A user with nothing to do sleeps, even with sockets attached, and
+// is loaded again by the next input.
+//
+// Programs reach this package through a gateway, which hands out a [User] or [Everyone].
+package session
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/unirealtime/unirealtime/background"
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/internal/store"
+	"github.com/unirealtime/unirealtime/internal/telemetry"
+	"github.com/unirealtime/unirealtime/session/internal/core"
+	"github.com/unirealtime/unirealtime/session/model"
+	"github.com/unirealtime/unirealtime/tool"
+)
+
+// Limits bound what one user or socket can use. A zero field takes its default.
+// The fields are those under "limits" in docs/configuration.md.
+type Limits = core.Limits
+
+// Config is the part of a gateway's configuration that concerns conversations. The gateway's Config documents it.
+type Config struct {
+	Model        model.Model
+	Instructions string
+	Tools        *tool.Registry
+	ToolChoice   tool.Choice
+	TokenBudget  int
+	Estimate     func([]events.Block) int
+	MergeWindow  time.Duration
+	QuietHours   background.QuietHours
+	Notifier     background.Notifier
+	Limits       Limits
+	Logger       *slog.Logger
+}
+
+// A Hub holds the users of one gateway. Locks are taken in this order: a user's, a workspace's, the hub's, a peer's.
+type Hub struct {
+	cfg     Config
+	policy  *core.Policy
+	store   *store.Store
+	metrics *telemetry.Metrics
+
+	ctx      context.Context // ends when the hub stops
+	stop     context.CancelFunc
+	draining atomic.Bool
+	internal sync.WaitGroup // goroutines that use the store
+	handlers sync.WaitGroup // goroutines that run the operator's code
+
+	mu         sync.Mutex
+	users      map[store.Key]*user // those with a device, a worker or state in memory
+	workspaces map[string]*workspace
+}
+
+var errStopping = events.Errorf(events.CodeUnavailable, "the gateway is stopping: try again shortly")
+
+// NewHub starts a hub on a store, and takes up the work that the last process left.
+func NewHub(cfg Config, s *store.Store, metrics *telemetry.Metrics) *Hub {
+	h := &Hub{cfg: cfg, store: s, metrics: metrics, users: map[store.Key]*user{}, workspaces: map[string]*workspace{}}
+	h.policy = &core.Policy{
+		Limits: cfg.Limits.OrDefaults(), Instructions: cfg.Instructions,
+		Tools: cmp.Or(cfg.Tools, &tool.Registry{}), ToolChoice: cfg.ToolChoice,
+		TokenBudget: cfg.TokenBudget, Estimate: cfg.Estimate, Quiet: cfg.QuietHours,
+		Hooks:   map[core.HookKind]bool{core.Notify: cfg.Notifier != nil},
+		StoreID: s.ID(), NewID: NewID,
+	}
+	if cfg.Estimate == nil {
+		h.policy.Estimate = EstimateByCharacters
+	}
+	h.ctx, h.stop = context.WithCancel(context.Background())
+	h.internal.Go(h.schedule)
+	return h
+}
+
+// NewID returns 100 random bits as 20 letters and digits.
+func NewID() string { return strings.ToLower(rand.Text()[:20]) }
+
+// enter runs fn under the lock of the user with a key.
+func (h *Hub) enter(key store.Key, fn func(*user) error) error {
+	for {
+		h.mu.Lock()
+		u := h.users[key]
+		if u == nil {
+			u = &user{hub: h, key: key, space: h.workspace(key.Workspace)}
+			h.users[key] = u
+		}
+		h.mu.Unlock()
+
+		gone := false
+		err := u.locked(func() error {
+			if gone = u.gone; gone {
+				return nil
+			}
+			return fn(u)
+		})
+		if !gone {
+			return err
+		}
+	}
+}
+
+// workspace needs the hub's lock.
+func (h *Hub) workspace(name string) *workspace {
+	if h.workspaces[name] == nil {
+		h.workspaces[name] = &workspace{hub: h, name: name, peers: map[Peer]struct{}{}}
+	}
+	return h.workspaces[name]
+}
+
+func (h *Hub) each(fn func(*user)) {
+	h.mu.Lock()
+	users := slices.Collect(maps.Values(h.users))
+	h.mu.Unlock()
+	for _, u := range users {
+		_ = u.locked(func() error { fn(u); return nil })
+	}
+}
+
+// Shutdown refuses new sockets and messages, lets turns finish until ctx ends, and
+// closes every device. The next process takes up what was cut off, as after a crash.
+func (h *Hub) Shutdown(ctx context.Context) {
+	h.draining.Store(true)
+	const poll = 20 * time.Millisecond
+	for busy := true; busy && ctx.Err() == nil; {
+		busy = false
+		h.each(func(u *user) { busy = busy || u.writing != nil || u.awake != nil && u.awake.state.Talking() })
+		if busy {
+			time.Sleep(poll)
+		}
+	}
+	h.stop()
+	h.each(func(u *user) { u.drop(errStopping) })
+	h.internal.Wait()
+
+	// Handlers have been cancelled. One that does not listen is left behind.
+	const patience = 2 * time.Second
+	returned := make(chan struct{})
+	go func() { h.handlers.Wait(); close(returned) }()
+	select {
+	case <-returned:
+	case <-time.After(patience):
+		h.cfg.Logger.Warn("a tool or hook was abandoned, as it did not return when its context ended")
+	}
+}

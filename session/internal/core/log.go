@@ -1,0 +1,150 @@
+package core
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/internal/store"
+	"github.com/unirealtime/unirealtime/session/model"
+)
+
+// A session is one conversation's supervisor: the head of its log, the turn
+// under way, and what the model sees. Only apply changes what facts determine.
+type session struct {
+	store.Session
+	changed bool // the head, in this step
+	turn    *turn
+	history []*exchange
+	cold    int64 // the facts from Tail up to this seq are not in history yet
+}
+
+// secret is the part of a fact that devices do not get.
+type secret struct {
+	Caller *events.Caller `json:"caller,omitempty"` // of turn.started
+	// Unprompted marks a turn.started that follows impulses alone.
+	Unprompted bool `json:"unprompted,omitempty"`
+	// Usage is on the first fact of a reply that calls tools.
+	Usage *events.Usage `json:"usage,omitempty"`
+	// Opaque is by index of a message's content, or holds a call's at 0.
+	Opaque map[int]*events.Opaque `json:"opaque,omitempty"`
+}
+
+// record appends a fact to a session's log.
+func (st *Step) record(s *session, fact events.Fact, private secret) {
+	*fact.Position() = events.Stamp{Seq: s.Seq + 1, Time: st.now}
+	switch f := fact.(type) {
+	case *events.MessageAdded:
+		f.Content = st.storeMedia(s, f.Content)
+		for i, b := range f.Content {
+			if b.Opaque != nil {
+				private.keep(i, b.Opaque)
+			}
+		}
+	case *events.CallDone:
+		f.Content = st.storeMedia(s, f.Content)
+	}
+	st.send(Notice{Event: fact, Session: s.Name})
+	row := store.Fact{Session: s.Name, Seq: s.Seq + 1, Event: st.Notices[len(st.Notices)-1].Data}
+	if private.Caller != nil || private.Usage != nil || private.Opaque != nil {
+		var err error
+		if row.Private, err = events.JSON(private); err != nil {
+			panic(err)
+		}
+	}
+	st.Changes.Facts = append(st.Changes.Facts, row)
+	s.apply(fact, private)
+	s.Used, s.changed = st.now, true
+}
+
+func (p *secret) keep(index int, opaque *events.Opaque) {
+	if p.Opaque == nil {
+		p.Opaque = map[int]*events.Opaque{}
+	}
+	p.Opaque[index] = opaque
+}
+
+// inlineMedia is the size past which media is stored apart, so that logs stay quick to load and replay.
+const inlineMedia = 16 << 10
+
+func (st *Step) storeMedia(s *session, content []events.Block) []events.Block {
+	content = append([]events.Block{}, content...)
+	for i, b := range content {
+		if b.Source == nil || len(b.Source.Data) <= inlineMedia {
+			continue
+		}
+		sum := sha256.Sum256(b.Source.Data)
+		media := store.Media{Session: s.Name, ID: hex.EncodeToString(sum[:16]), Type: b.Source.MediaType, Data: b.Source.Data}
+		st.Changes.Media = append(st.Changes.Media, media)
+		content[i].Source = &events.Source{Type: events.SourceStored, MediaType: media.Type, ID: media.ID}
+	}
+	return content
+}
+
+func (s *session) replay(rows []store.Fact) error {
+	for _, row := range rows {
+		var private secret
+		e, err := events.Unmarshal(row.Event)
+		if err == nil && row.Private != nil {
+			err = json.Unmarshal(row.Private, &private)
+		}
+		if err != nil {
+			return fmt.Errorf("reading stored fact %d: %w", row.Seq, err)
+		}
+		s.apply(e.(events.Fact), private)
+	}
+	return nil
+}
+
+// apply is the one place where a fact changes a session, live and on reload.
+func (s *session) apply(fact events.Fact, private secret) {
+	s.Seq = fact.Position().Seq
+	if s.Open == 0 {
+		s.Open = s.Seq
+		s.history = append(s.history, &exchange{first: s.Seq})
+	}
+	x, t := s.history[len(s.history)-1], s.turn
+	if private.Usage != nil {
+		t.usage.Add(*private.Usage)
+	}
+	switch f := fact.(type) {
+	case *events.MessageAdded:
+		if s.Title == "" && f.Role == events.RoleUser {
+			s.Title = strings.Join(strings.Fields(events.Cut(f.Text, 80)), " ")
+		}
+		content := slices.Clone(f.Content)
+		for i, opaque := range private.Opaque {
+			content[i].Opaque = opaque
+		}
+		x.addMessage(f, content)
+	case *events.TurnStarted:
+		s.turn = &turn{id: f.Turn, caller: *private.Caller, unprompted: private.Unprompted}
+		x.context = private.Caller.Context
+	case *events.TurnResumed:
+		t.resumes++
+	case *events.CallRequested:
+		if t.round != f.Message {
+			t.round, t.rounds, t.calls = f.Message, t.rounds+1, nil
+		}
+		t.calls = append(t.calls, &call{id: f.Call, name: f.Tool, arguments: f.Arguments})
+		x.add(f.Message, model.Assistant, events.Block{
+			Type: events.BlockToolCall, Call: f.Call, Tool: f.Tool, Arguments: f.Arguments, Opaque: private.Opaque[0],
+		})
+	case *events.CallStarted:
+		t.call(f.Call).started = true
+	case *events.CallDone:
+		t.call(f.Call).done = f
+		if len(t.open()) == 0 {
+			x.addResults(t.calls)
+		}
+	case *events.TurnDone:
+		if f.Error != nil && f.Error.Code == events.CodeModelRefused {
+			x.dropMedia()
+		}
+		s.turn, s.Open = nil, 0
+	}
+}

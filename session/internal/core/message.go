@@ -1,0 +1,147 @@
+package core
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/unirealtime/unirealtime/events"
+)
+
+const (
+	maxContext = 16 << 10
+	maxBlocks  = 64
+)
+
+// A queuedMessage waits for a turn. It is not in the log yet, so the log stays in the order that the model saw.
+type queuedMessage struct {
+	ID      string         `json:"id"`
+	Content []events.Block `json:"content"`
+	Caller  events.Caller  `json:"caller"`
+}
+
+func (m *queuedMessage) key() string { return m.Caller.Session + "\n" + m.ID }
+
+func (m *queuedMessage) event() events.Event {
+	return &events.MessageQueued{Message: m.ID, Text: events.PlainText(m.Content)}
+}
+
+// CheckContext returns a device's context in compact form, or nil if there is none.
+func CheckContext(context json.RawMessage) (json.RawMessage, error) {
+	var compact bytes.Buffer
+	switch err := json.Compact(&compact, context); {
+	case len(context) == 0 || compact.String() == "null":
+		return nil, nil
+	case err != nil || compact.Bytes()[0] != '{':
+		return nil, events.Errorf(events.CodeInvalid, "the context must be a JSON object")
+	case compact.Len() > maxContext:
+		return nil, events.Errorf(events.CodeTooLarge, "the context is %d bytes; the limit is %d", compact.Len(), maxContext)
+	}
+	return compact.Bytes(), nil
+}
+
+// checkContent admits only what a user can say. A device cannot forge a call, a result or the model's reasoning.
+func checkContent(content []events.Block, nested bool) error {
+	if len(content) > maxBlocks {
+		return events.Errorf(events.CodeTooLarge, "the message has %d blocks; the limit is %d", len(content), maxBlocks)
+	}
+	for _, b := range content {
+		var err error
+		switch {
+		case b.Content != nil:
+			err = events.Errorf(events.CodeInvalid, "a block of a user's message cannot hold content")
+		case b.Type == events.BlockText && b.Source == nil, b.Type == events.BlockJSON && b.Source == nil && b.JSON != nil:
+		case slices.Contains([]events.BlockType{events.BlockImage, events.BlockAudio, events.BlockVideo, events.BlockDocument}, b.Type):
+			err = checkSource(b.Source, nested)
+		default:
+			err = events.Errorf(events.CodeInvalid,
+				"a user's message cannot hold this %.32q block: send text, json, or an image, audio, video or document with a source", b.Type)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkSource(s *events.Source, nested bool) error {
+	switch {
+	case s == nil:
+	case s.Type == events.SourceBase64 && len(s.Data) > 0 && strings.Contains(s.MediaType, "/"):
+		return events.CheckName("media type", s.MediaType)
+	case s.Data != nil:
+	case s.Type == events.SourceURL && (strings.HasPrefix(s.URL, "https://") || strings.HasPrefix(s.URL, "http://")),
+		s.Type == events.SourceFile && s.ID != "",
+		s.Type == events.SourceText && s.Text != "":
+		return nil
+	case s.Type == events.SourceBlocks && len(s.Content) > 0 && !nested:
+		return checkContent(s.Content, true)
+	}
+	return events.Errorf(events.CodeInvalid,
+		`a source is "base64" with media_type and data, "url" with an http(s) url, "file" with an id, "text" with text, or "blocks" with content`)
+}
+
+// Send takes a user's message, which the caller has found not to be a repeat.
+func (st *Step) Send(d *Device, m *events.MessageSend) error {
+	content := slices.DeleteFunc(append([]events.Block{events.Text(m.Text)}, m.Content...), blank)
+	context, err := CheckContext(m.Context)
+	if err = cmp.Or(err, events.CheckName("message's id", m.ID), checkContent(content, false)); err != nil {
+		return err
+	}
+	if len(content) == 0 {
+		return events.Errorf(events.CodeInvalid, "the message is empty: give it text or content")
+	}
+	s := st.session(d.Session)
+	wait := m.Queue && s.turn != nil
+	if wait && st.queued.Len() >= st.Queued {
+		return events.Errorf(events.CodeOverLimit, "%d messages are already queued: wait for a turn to end", st.Queued)
+	}
+	message := &queuedMessage{ID: m.ID, Content: content, Caller: d.Caller}
+	if context != nil {
+		message.Caller.Context = context
+	}
+	if m.ID == "" {
+		message.ID = "msg_" + st.NewID()
+	} else {
+		st.mark(MessageMark(s.Name, m.ID), "")
+	}
+	st.heardUser(d)
+	if wait {
+		message.Content = st.storeMedia(s, content)
+		st.queued.Put(message.key(), message)
+		st.send(Notice{Event: message.event(), Session: s.Name})
+		return nil
+	}
+	st.interrupt(s)
+	st.prompt(s, append(st.queuedIn(s.Name), message)...)
+	return nil
+}
+
+func (s *State) queuedIn(session string) []*queuedMessage {
+	return slices.DeleteFunc(slices.Clone(s.queued.All()), func(m *queuedMessage) bool { return m.Caller.Session != session })
+}
+
+func (st *Step) startQueued(s *session) bool {
+	waiting := st.queuedIn(s.Name)
+	if len(waiting) > 0 {
+		st.prompt(s, waiting[0])
+	}
+	return len(waiting) > 0
+}
+
+// prompt starts a turn for a user's messages. The impulses that wait for it come first.
+func (st *Step) prompt(s *session, messages ...*queuedMessage) {
+	caller := messages[len(messages)-1].Caller
+	for _, w := range st.impulses.All() {
+		if w.Suits(s.Name, caller.Device) && !st.due(w.ExpiresAt) {
+			st.enter(s, w)
+		}
+	}
+	for _, m := range messages {
+		st.queued.Delete(m.key())
+		st.record(s, &events.MessageAdded{Message: m.ID, Role: events.RoleUser, Text: events.PlainText(m.Content), Content: m.Content}, secret{})
+	}
+	st.startTurn(s, caller, false)
+}

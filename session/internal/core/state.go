@@ -1,0 +1,195 @@
+// Package core holds the rules of one user's sessions, cards, jobs, approvals
+// and impulses. It does no I/O, starts no goroutine and reads no clock.
+//
+// The caller owns a [State] and steps it one input at a time:
+//
+//  1. [State.Begin] opens a [Step], and one of its methods decides on the input.
+//     A method that returns an error has changed nothing.
+//  2. [Step.Finish] does whatever has become due, and returns the changes to store and the notices to send.
+//  3. [State.Wanted] lists the work that should be running. The caller starts what is
+//     missing and cancels what is not listed.
+//
+// The caller stores a step's changes before it sends the notices or starts a
+// tool, and keeps steps in order. If a write fails, it drops the state and loads it again.
+package core
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/unirealtime/unirealtime/background"
+	"github.com/unirealtime/unirealtime/cards"
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/events/when"
+	"github.com/unirealtime/unirealtime/internal/record"
+	"github.com/unirealtime/unirealtime/internal/store"
+	"github.com/unirealtime/unirealtime/tool"
+)
+
+// State is all that the rules know of one user.
+type State struct {
+	*Policy
+	key store.Key
+
+	// Devices are the attached ones, oldest first. The caller keeps the list
+	// current, and adds a device's session before the device.
+	Devices  []*Device
+	sessions []*session // those with a device or a turn, and some that had one
+
+	profiles  record.Table[profile] // at most one
+	queued    record.Table[queuedMessage]
+	approvals record.Table[approval]
+	grants    record.Table[tool.Grant]
+	jobs      record.Table[job]
+	impulses  background.Queue
+	cards     cards.Board
+	hidden    record.Table[hiddenCard]
+	hooks     record.Table[Hook]
+}
+
+// A Device is one socket, as the rules see it.
+type Device struct {
+	events.Caller
+	Named   bool // its id outlasts the socket
+	Approve bool
+	Tools   []*tool.Tool // that it runs itself
+}
+
+// A profile is what is kept of a user apart from any session.
+type profile struct {
+	Timezone string `json:"timezone,omitempty"`
+	Erasures int    `json:"erasures,omitempty"`
+	// Unprompted counts the turns that impulses have started since Since, with no word from the user.
+	Unprompted int       `json:"unprompted,omitempty"`
+	Since      time.Time `json:"since,omitzero"`
+}
+
+type table interface {
+	Restore(stored map[string][]byte) error
+	Drain(change func(id string, data []byte)) error
+}
+
+// tables gives each table with its kind. The kinds are part of the store's format.
+func (s *State) tables(yield func(string, table) bool) {
+	_ = yield("profile", &s.profiles) && yield("queued", &s.queued) && yield("approval", &s.approvals) &&
+		yield("grant", &s.grants) && yield("job", &s.jobs) && yield("impulse", &s.impulses) &&
+		yield("card", &s.cards) && yield("hidden", &s.hidden) && yield("hook", &s.hooks)
+}
+
+// Load rebuilds a user from their records. The caller then adds the sessions
+// that have a turn or a device, and makes [Step.Recover] the first step.
+func Load(policy *Policy, key store.Key, records []store.Record) (*State, error) {
+	stored := map[string]map[string][]byte{}
+	for _, r := range records {
+		if stored[r.Kind] == nil {
+			stored[r.Kind] = map[string][]byte{}
+		}
+		stored[r.Kind][r.ID] = r.Data
+	}
+	s := &State{Policy: policy, key: key}
+	for kind, t := range s.tables {
+		if err := t.Restore(stored[kind]); err != nil {
+			return nil, fmt.Errorf("reading a stored %s: %w", kind, err)
+		}
+	}
+	return s, nil
+}
+
+// Has says whether a session has been added.
+func (s *State) Has(name string) bool { return s.session(name) != nil }
+
+// Add adds a session, given the facts from head.Open on if a turn is under way.
+func (s *State) Add(head store.Session, open []store.Fact) error {
+	added := &session{Session: head, cold: head.Seq + 1}
+	if head.Epoch == "" {
+		// Nothing is stored before a first input, so the epoch must follow from what is.
+		added.Epoch = s.StoreID + "." + strconv.Itoa(s.profile().Erasures)
+	}
+	if head.Open > 0 {
+		added.cold, added.Open = head.Open, 0
+	}
+	if err := added.replay(open); err != nil {
+		return err
+	}
+	s.sessions = append(s.sessions, added)
+	return nil
+}
+
+// Prune forgets the sessions that have no turn and no device. Every step so far must have been stored.
+func (s *State) Prune() {
+	s.sessions = slices.DeleteFunc(s.sessions, func(c *session) bool { return c.turn == nil && s.deviceIn(c.Name, "") == nil })
+}
+
+// Warm says whether a model's history is in memory, which is worth keeping for the next turn.
+func (s *State) Warm() bool {
+	return slices.ContainsFunc(s.sessions, func(c *session) bool { return len(c.history) > 0 })
+}
+
+func (s *State) session(name string) *session {
+	for _, c := range s.sessions {
+		if c.Name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// deviceIn returns the newest device in a session: one with the given id, if that is not empty.
+func (s *State) deviceIn(session, id string) *Device {
+	for _, d := range slices.Backward(s.Devices) {
+		if d.Session == session && (id == "" || d.Device == id) {
+			return d
+		}
+	}
+	return nil
+}
+
+func (s *State) profile() profile {
+	if p := s.profiles.Get(""); p != nil {
+		return *p
+	}
+	return profile{}
+}
+
+func (s *State) setProfile(p profile) {
+	if p != s.profile() {
+		s.profiles.Put("", &p)
+	}
+}
+
+// zoneName is the user's time zone: that of their newest device that states one, or else the last that was stored.
+func (s *State) zoneName() string {
+	for _, d := range slices.Backward(s.Devices) {
+		if d.Timezone != "" {
+			return d.Timezone
+		}
+	}
+	return s.profile().Timezone
+}
+
+func (s *State) zone() *time.Location { return events.Caller{Timezone: s.zoneName()}.Location() }
+
+// toolsFor lists what a caller may use: the gateway's tools, then those of the devices in the session.
+func (s *State) toolsFor(caller events.Caller) *tool.Set {
+	set := s.Tools.For(caller.Scopes)
+	var own, others []*tool.Tool
+	for _, d := range slices.Backward(s.Devices) {
+		for _, t := range d.Tools {
+			switch {
+			case d.Session != caller.Session || !t.Permits(caller.Scopes) || s.Tools.Has(t.Name):
+			case d.Device == caller.Device:
+				own = append(own, t)
+			default:
+				others = append(others, t)
+			}
+		}
+	}
+	if own == nil && others == nil {
+		return set
+	}
+	return tool.NewSet(slices.Concat(set.Tools(), own, others)...)
+}
+
+func after(t time.Time, d when.Duration) time.Time { return t.Add(time.Duration(d)) }

@@ -1,0 +1,228 @@
+package core
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/session/model"
+	"github.com/unirealtime/unirealtime/tool"
+)
+
+const (
+	maxResumes = 3 // of a request lost in a crash, in case the request is what crashes
+	maxRetries = 3 // of a failed request in a turn that the user is not there to repeat
+	maxCalls   = 128
+)
+
+// A turn alternates between one model request and the calls that it asked for.
+type turn struct {
+	// These follow from facts.
+	id         string
+	caller     events.Caller
+	unprompted bool
+	usage      events.Usage
+	resumes    int
+	rounds     int
+	round      string  // the id of the reply that asked for calls
+	calls      []*call // of that reply
+
+	// These are lost with the process.
+	reply   *reply // the request in flight
+	lost    bool   // the turn was cut off by a crash, and waits for a device
+	retries int
+	retryAt time.Time
+}
+
+// A reply is a model request in flight.
+type reply struct {
+	id          string
+	text        strings.Builder
+	tools       *tool.Set
+	inputTokens int       // estimated
+	alone       time.Time // since when no device has been attached
+}
+
+func (t *turn) call(id string) *call {
+	return t.calls[slices.IndexFunc(t.calls, func(c *call) bool { return c.id == id })]
+}
+
+func (t *turn) open() []*call {
+	return slices.DeleteFunc(slices.Clone(t.calls), func(c *call) bool { return c.done != nil })
+}
+
+func (st *Step) startTurn(s *session, caller events.Caller, unprompted bool) {
+	st.record(s, &events.TurnStarted{Turn: "turn_" + st.NewID()}, secret{Caller: &caller, Unprompted: unprompted})
+}
+
+func (st *Step) endTurn(s *session, status events.Status, failure *events.Failure) {
+	st.record(s, &events.TurnDone{Turn: s.turn.id, Status: status, Usage: s.turn.usage, Error: failure}, secret{})
+}
+
+// advance moves a session on as far as it can go without waiting.
+func (st *Step) advance(s *session) {
+	if s.turn == nil && !st.startQueued(s) {
+		return
+	}
+	t := s.turn
+	if st.advanceCalls(s); len(t.open()) > 0 {
+		return
+	}
+	attached := st.deviceIn(s.Name, "") != nil
+	switch {
+	case t.reply != nil:
+	case t.rounds >= st.ToolRounds:
+		st.endTurn(s, events.StatusIncomplete, &events.Failure{
+			Code: events.CodeRoundLimit, Message: "the model kept calling tools, and was stopped at the limit of tool rounds in one turn",
+		})
+		return
+	case t.lost && t.resumes >= maxResumes:
+		st.endTurn(s, events.StatusFailed, &events.Failure{
+			Code: events.CodeInternal, Message: "the gateway was cut off several times during this turn: send the message again",
+		})
+		return
+	case t.lost && !attached, !st.passed(t.retryAt):
+		return
+	default:
+		if t.lost {
+			st.record(s, &events.TurnResumed{Turn: t.id}, secret{})
+		}
+		t.lost, t.reply = false, &reply{id: "msg_" + st.NewID()}
+	}
+	if attached {
+		t.reply.alone = time.Time{}
+		return
+	}
+	if t.reply.alone = earliest(t.reply.alone, st.now); st.passed(after(t.reply.alone, st.Grace)) {
+		st.interrupt(s)
+	}
+}
+
+// Cancel stops a session's turn, if it is the one named or none is.
+func (st *Step) Cancel(session, turn string) {
+	if s := st.session(session); s != nil && s.turn != nil && (turn == "" || turn == s.turn.id) {
+		st.interrupt(s)
+	}
+}
+
+// interrupt is the one rule for a cancel, a new message and an urgent impulse.
+func (st *Step) interrupt(s *session) {
+	if s.turn == nil {
+		return
+	}
+	st.cutReply(s)
+	for _, c := range s.turn.open() {
+		st.interruptCall(s, c)
+	}
+	st.endTurn(s, events.StatusCancelled, nil)
+}
+
+// cutReply ends the request in flight, and keeps the text that devices have seen.
+func (st *Step) cutReply(s *session) {
+	r := s.turn.reply
+	if r == nil {
+		return
+	}
+	s.turn.reply = nil
+	content := []events.Block{events.Text(r.text.String())}
+	s.turn.usage.Add(st.estimateUsage(r, content))
+	if r.text.Len() > 0 {
+		st.record(s, &events.MessageAdded{
+			Message: r.id, Role: events.RoleAssistant, Text: r.text.String(), Content: content, Interrupted: true,
+		}, secret{})
+	}
+}
+
+func (st *Step) estimateUsage(r *reply, content []events.Block) events.Usage {
+	return events.Usage{InputTokens: int64(r.inputTokens), OutputTokens: int64(st.Estimate(content)), Estimated: true}
+}
+
+func (s *State) replying(name, id string) *session {
+	if c := s.session(name); c != nil && c.turn != nil && c.turn.reply != nil && c.turn.reply.id == id {
+		return c
+	}
+	return nil
+}
+
+// Delta takes more of a reply's text. It stores nothing and makes nothing
+// due, so it needs no step. The delta of an abandoned request has no notice.
+func (s *State) Delta(session string, d model.Delta) (Notice, bool) {
+	c := s.replying(session, d.ID)
+	if c == nil || d.Text == "" {
+		return Notice{}, false
+	}
+	c.turn.reply.text.WriteString(d.Text)
+	e := &events.TextDelta{Message: d.ID, Text: d.Text}
+	return Notice{Event: e, Data: Encode(e), Session: session}, true
+}
+
+// Replied takes the end of a model request. That of an abandoned request is dropped.
+func (st *Step) Replied(session string, done model.Done) {
+	s := st.replying(session, done.ID)
+	switch {
+	case s == nil:
+	case done.Err != nil:
+		st.requestFailed(s, done.Err)
+	default:
+		st.requestDone(s, done.Reply)
+	}
+}
+
+func (st *Step) requestFailed(s *session, err error) {
+	t := s.turn
+	if t.reply.text.Len() > 0 {
+		st.cutReply(s)
+	} else if t.unprompted && t.retries < maxRetries {
+		t.reply, t.retryAt = nil, st.now.Add(time.Second<<t.retries)
+		t.retries++
+		return
+	}
+	failure := &events.Failure{Code: events.CodeModelFailed, Message: err.Error()}
+	if known, ok := errors.AsType[*events.Error](err); ok {
+		failure.Code = known.Code
+	}
+	st.endTurn(s, events.StatusFailed, failure)
+}
+
+var cutMessages = map[events.Code]string{
+	events.CodeOutputLimit:   "the reply reached the model's limit of output tokens",
+	events.CodeContentFilter: "the provider's content filter stopped the reply",
+}
+
+func (st *Step) requestDone(s *session, answer model.Reply) {
+	t, r := s.turn, s.turn.reply
+	t.reply = nil
+	if answer.Usage.InputTokens+answer.Usage.OutputTokens == 0 {
+		answer.Usage = st.estimateUsage(r, answer.Content)
+	}
+	var said, calls []events.Block
+	for _, b := range answer.Content {
+		if b.Type != events.BlockToolCall {
+			said = append(said, b)
+		} else if answer.Cut == "" { // a reply that was cut off may have meant something else
+			calls = append(calls, b)
+		}
+	}
+	// The first fact carries the usage, so that a turn reloaded between rounds still has it.
+	private := secret{Usage: &answer.Usage}
+	if len(calls) == 0 {
+		t.usage.Add(answer.Usage)
+		private = secret{}
+	}
+	if text := events.PlainText(said); r.text.Len() > 0 || slices.ContainsFunc(said, func(b events.Block) bool { return !blank(b) }) {
+		st.record(s, &events.MessageAdded{Message: r.id, Role: events.RoleAssistant, Text: text, Content: said}, private)
+		private = secret{}
+	}
+	switch {
+	case answer.Cut != "":
+		st.endTurn(s, events.StatusIncomplete, &events.Failure{Code: answer.Cut, Message: cutMessages[answer.Cut]})
+	case len(calls) > maxCalls:
+		st.endTurn(s, events.StatusFailed, &events.Failure{Code: events.CodeModelFailed, Message: "the model asked for too many calls in one reply"})
+	case len(calls) > 0:
+		st.requestCalls(s, r, calls, private)
+	default:
+		st.endTurn(s, events.StatusCompleted, nil)
+	}
+}

@@ -1,0 +1,170 @@
+package session
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/unirealtime/unirealtime/cards"
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/internal/store"
+	"github.com/unirealtime/unirealtime/session/internal/core"
+)
+
+// Everyone pushes cards to every device in a workspace. Each user dismisses them for themselves.
+type Everyone struct{ owner User }
+
+// Everyone returns the handle for a workspace.
+func (h *Hub) Everyone(workspace string) Everyone {
+	return Everyone{User{hub: h, key: store.Key{Workspace: workspace}}}
+}
+
+// PushCard shows a card, and returns its id once it is stored.
+func (e Everyone) PushCard(ctx context.Context, card events.Card) (string, error) {
+	if card.Session+card.Device != "" {
+		return "", events.Errorf(events.CodeInvalid, "a card for everyone cannot name a session or a device")
+	}
+	return e.owner.PushCard(ctx, card)
+}
+
+// DismissCard removes a card from every device.
+func (e Everyone) DismissCard(ctx context.Context, id string) error {
+	return e.owner.DismissCard(ctx, id)
+}
+
+// A workspace fans the cards for everyone out to its peers, without waking any
+// user. The cards are stepped and stored as those of the user with no name.
+type workspace struct {
+	hub  *Hub
+	name string
+
+	mu     sync.Mutex // guards what follows
+	loaded bool
+	cards  []sharedCard // as stored, and as the peers know them
+	peers  map[Peer]struct{}
+	// flushing says that a goroutine is flushing the peers, and stale that it must go round again.
+	flushing, stale bool
+}
+
+type sharedCard struct {
+	*cards.Live
+	shown []byte
+}
+
+func (w *workspace) load() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.loaded {
+		return nil
+	}
+	key := store.Key{Workspace: w.name}
+	stored, err := w.hub.store.Load(w.hub.ctx, key)
+	if err != nil {
+		return err
+	}
+	state, err := core.Load(w.hub.policy, key, stored.Records)
+	if err != nil {
+		return err
+	}
+	for _, card := range state.LiveCards() {
+		w.cards = append(w.cards, sharedCard{card, core.Encode(&card.CardShown)})
+	}
+	w.loaded = true
+	return nil
+}
+
+func expired(card *cards.Live) bool {
+	return !card.ExpiresAt.IsZero() && !card.ExpiresAt.After(time.Now())
+}
+
+// show makes live the cards that the peers know. It sends the difference, so it also mends a write whose fate was in doubt.
+func (w *workspace) show(live []*cards.Live) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	old := w.cards
+	for _, card := range old {
+		if !slices.ContainsFunc(live, func(c *cards.Live) bool { return c.Card == card.Card }) {
+			gone := &events.CardDismissed{Card: card.Card, Everyone: true, Reason: events.ByServer}
+			if expired(card.Live) {
+				gone.Reason = events.ByTimeout
+			}
+			w.broadcast(core.Encode(gone))
+		}
+	}
+	w.cards = make([]sharedCard, len(live))
+	for i, card := range live {
+		if known := slices.IndexFunc(old, func(c sharedCard) bool { return c.Push == card.Push }); known >= 0 {
+			w.cards[i] = old[known]
+			continue
+		}
+		w.cards[i] = sharedCard{card, core.Encode(&card.CardShown)}
+		w.broadcast(w.cards[i].shown)
+	}
+}
+
+// broadcast queues an event for every peer. The writes are left to one goroutine,
+// so the cards that come while it goes round leave together on its next round.
+func (w *workspace) broadcast(event []byte) {
+	for peer := range w.peers {
+		peer.Send(event)
+	}
+	if w.stale = true; !w.flushing {
+		w.flushing = true
+		w.hub.internal.Go(w.flush)
+	}
+}
+
+func (w *workspace) flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.stale {
+		w.stale = false
+		peers := slices.Collect(maps.Keys(w.peers))
+		w.mu.Unlock()
+		for _, peer := range peers {
+			peer.Flush()
+		}
+		w.mu.Lock()
+	}
+	w.flushing = false
+}
+
+// join ends a peer's greeting with the live cards, and has it get those that follow.
+func (w *workspace) join(peer Peer, g *core.Greeting) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, card := range w.cards {
+		if !g.Hides(card.Live) && !expired(card.Live) {
+			peer.Send(card.shown)
+		}
+	}
+	peer.Send(synced)
+	w.peers[peer] = struct{}{}
+}
+
+func (w *workspace) leave(peer Peer) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.peers, peer)
+}
+
+func (w *workspace) live() []*cards.Live {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	live := make([]*cards.Live, len(w.cards))
+	for i, card := range w.cards {
+		live[i] = card.Live
+	}
+	return live
+}
+
+// while runs fn if a card has not been pushed again or removed, and keeps it so meanwhile.
+func (w *workspace) while(card *cards.Live, fn func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if slices.ContainsFunc(w.cards, func(c sharedCard) bool { return c.Push == card.Push }) {
+		fn()
+	}
+}

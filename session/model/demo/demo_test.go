@@ -90,14 +90,14 @@ func TestUsesOnlyToolsOnOffer(t *testing.T) {
 }
 
 func TestAnswersResultsAndImpulses(t *testing.T) {
-	result := func(text string, failed bool) model.Message {
+	result := func(b events.Block, failed bool) model.Message {
 		return model.Message{Role: model.Tool, Content: []events.Block{
-			{Type: events.BlockToolResult, Tool: "set_timer", IsError: failed, Content: []events.Block{events.Text(text)}},
+			{Type: events.BlockToolResult, Tool: "set_timer", IsError: failed, Content: []events.Block{b}},
 		}}
 	}
 	for want, last := range map[string]model.Message{
-		"Your tea timer is set for 5 seconds.": result(`{"name":"tea","duration":"5 seconds"}`, false),
-		"That didn't work: too many timers.":   result("too many timers", true),
+		"Your tea timer is set for 5 seconds.": result(events.Block{Type: events.BlockJSON, JSON: []byte(`{"name":"tea","duration":"5 seconds"}`)}, false),
+		"That didn't work: too many timers.":   result(events.Text("too many timers"), true),
 		"Time is up: your timer for 1 hour is done.": user(
 			"<impulse type=\"timer\">\n<instruction>Tell.</instruction>\n<data>{\"duration\":\"1 hour\"}</data>\n</impulse>\nA note."),
 		"Something came up: Set a timer for 1 hour.": user("<impulse>\n<instruction>Set a timer for 1 hour.</instruction>\n</impulse>\nA note."),

@@ -83,6 +83,9 @@ func respond(req *model.Request, text string) answer {
 // report words a tool's result.
 func report(result events.Block) string {
 	text := events.PlainText(result.Content)
+	for _, b := range result.Content {
+		text += string(b.JSON)
+	}
 	if result.IsError {
 		return "That didn't work: " + strings.TrimRight(cmp.Or(text, "the tool gave no reason"), ". \n") + "."
 	}

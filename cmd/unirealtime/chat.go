@@ -1,0 +1,110 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/signal"
+	"strings"
+	"time"
+
+	"github.com/mattn/go-isatty"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/events/when"
+	"github.com/unirealtime/unirealtime/gateway"
+	"github.com/unirealtime/unirealtime/gateway/client"
+)
+
+const maxLine = 1 << 20 // bytes
+
+type chatCommand struct {
+	Message []string `arg:"" optional:"" help:"Send this, print the reply, and exit."`
+	URL     string   `help:"The gateway's address, or the link that it printed. The default follows --listen."`
+	Token   string   `help:"A token. The default is one signed with the local secret."`
+	User    string   `default:"${user}" help:"Whom to sign in as with the local secret."`
+	Session string   `default:"default" help:"The conversation's name."`
+	Listen  string   `default:"${listen}" help:"Where the local gateway listens."`
+	dataFlag
+}
+
+func (c *chatCommand) Run() error {
+	cfg, err := c.config()
+	if err != nil {
+		return err
+	}
+	ctx := context.Background()
+	conn, err := client.Dial(ctx, cfg)
+	if closed, ok := errors.AsType[*client.CloseError](err); ok && closed.Code == events.CloseUnauthorized {
+		return fmt.Errorf("%w\nGive --token, or the --data folder or UNIREALTIME_SECRET that the gateway runs with", err)
+	} else if ok {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("%w\nStart a gateway with \"unirealtime serve\", or give its address with --url", err)
+	}
+	defer conn.Close()
+
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
+	talk := &conversation{
+		conn:        conn,
+		screen:      newScreen(os.Stdout),
+		interactive: len(c.Message) == 0 && isatty.IsTerminal(os.Stdin.Fd()),
+		single:      strings.TrimSpace(strings.Join(c.Message, " ")),
+	}
+	if len(c.Message) > 0 && talk.single == "" {
+		return errors.New("the message is empty")
+	}
+	return talk.run(ctx, readLines(), interrupts)
+}
+
+func (c *chatCommand) config() (client.Config, error) {
+	address, linked, _ := strings.Cut(cmp.Or(c.URL, localURL(c.Listen)), "#token=")
+	cfg := client.Config{URL: address, Session: c.Session, SkipHistory: true, Device: events.Device{HTML: new(false)}}
+	if _, err := when.Zone(os.Getenv("TZ")); err == nil {
+		cfg.Device.Timezone = os.Getenv("TZ")
+	}
+	if token := strings.TrimSpace(cmp.Or(c.Token, linked)); token != "" {
+		cfg.Token = client.StaticToken(token)
+		return cfg, nil
+	}
+	// A token signed with this machine's own secret is of use to another machine only to steal.
+	if u, err := url.Parse(address); err == nil && c.URL != "" && u.Host != "" && os.Getenv("UNIREALTIME_SECRET") == "" &&
+		u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
+		return cfg, errors.New(`a gateway on another machine needs --token: run "unirealtime token" there`)
+	}
+	secret, err := gateway.LoadSecret(gateway.Config{Data: c.folder()})
+	cfg.Token = func(context.Context) (string, error) {
+		return gateway.Sign(secret, gateway.Claims{User: c.User, TTL: time.Hour})
+	}
+	return cfg, err
+}
+
+// A line is one line of input, or the reason why there are no more.
+type line struct {
+	text string
+	err  error
+}
+
+// readLines reads standard input until the process ends.
+func readLines() <-chan line {
+	lines := make(chan line)
+	go func() {
+		defer close(lines)
+		scanner := bufio.NewScanner(os.Stdin)
+		scanner.Buffer(nil, maxLine)
+		for scanner.Scan() {
+			lines <- line{text: strings.TrimSpace(strings.TrimPrefix(scanner.Text(), "\ufeff"))}
+		}
+		if err := scanner.Err(); err != nil {
+			lines <- line{err: fmt.Errorf("read a line of at most %d MiB: %w", maxLine>>20, err)}
+		}
+	}()
+	return lines
+}

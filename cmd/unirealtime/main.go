@@ -1,0 +1,69 @@
+// Command unirealtime runs the gateway, signs tokens for it, and chats with it from a terminal.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	_ "time/tzdata" // devices name their zones, and a container may have none
+
+	"github.com/alecthomas/kong"
+)
+
+// localUser is who the printed link, `token` and `chat` sign in as, so that they share a conversation.
+const localUser = "me"
+
+const defaultListen = "127.0.0.1:8080"
+
+type commands struct {
+	Config string `placeholder:"FILE" help:"A YAML file, with a key for each flag of serve."`
+
+	Serve   serveCommand   `cmd:"" default:"withargs" help:"Run the gateway. This is the default."`
+	Token   tokenCommand   `cmd:"" help:"Print a token for a user."`
+	Chat    chatCommand    `cmd:"" help:"Talk to a gateway from the terminal."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+func main() {
+	err := run(os.Args[1:])
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "unirealtime:", printable(err.Error()))
+	if _, usage := errors.AsType[*kong.ParseError](err); usage {
+		fmt.Fprintln(os.Stderr, `Run "unirealtime --help" for the commands, and "unirealtime serve --help" for a command's flags.`)
+		os.Exit(2)
+	}
+	os.Exit(1)
+}
+
+func run(args []string) error {
+	var all commands
+	parser := kong.Must(&all, kong.Name("unirealtime"), kong.DefaultEnvars("UNIREALTIME"),
+		kong.Description("A realtime session gateway between people's devices and AI models."),
+		kong.Vars{"user": localUser, "listen": defaultListen})
+	dropEmptyVariables(parser.Model.Node)
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		return err
+	}
+	if all.Config != "" {
+		if err := all.readConfig(parsed); err != nil {
+			return err
+		}
+	}
+	return parsed.Run()
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run() error {
+	version := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = info.Main.Version
+	}
+	_, err := fmt.Printf("unirealtime %s %s %s/%s\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return err
+}

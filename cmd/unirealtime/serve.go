@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/unirealtime/unirealtime/events/when"
+	"github.com/unirealtime/unirealtime/gateway"
+	"github.com/unirealtime/unirealtime/session"
+	"github.com/unirealtime/unirealtime/tool"
+	"github.com/unirealtime/unirealtime/tool/timers"
+)
+
+type serveCommand struct {
+	Listen    string `default:"${listen}" help:"Address of the web app, the WebSocket and the API."`
+	OpsListen string `default:"127.0.0.1:9464" help:"Address of /metrics, /healthz, /readyz and profiles."`
+	dataFlag
+	Database    string        `placeholder:"URL" help:"A postgres:// URL. The default is SQLite in the data folder."`
+	Model       string        `default:"demo" help:"demo, or openai/NAME for OpenAI and any compatible server."`
+	BaseURL     string        `placeholder:"URL" help:"The model's server, such as http://127.0.0.1:11434/v1."`
+	MergeWindow when.Duration `default:"40ms" help:"How long text deltas may be merged. 0 sends each at once."`
+	AllowOrigin []string      `placeholder:"ORIGIN" help:"Other origins whose pages may use the gateway."`
+	PublicURL   string        `placeholder:"URL" help:"The address in the links that the gateway hands out. The default follows --listen."`
+	Link        bool          `default:"true" negatable:"" help:"Print a link that signs you in. Turn it off where output is collected."`
+	StopTimeout when.Duration `default:"8s" help:"How long running turns may take to finish after SIGINT or SIGTERM."`
+	LogLevel    slog.Level    `default:"info" help:"debug, info, warn or error."`
+
+	// These come from the config file alone.
+	Instructions string         `kong:"-"`
+	Limits       session.Limits `kong:"-"`
+}
+
+func (s *serveCommand) Run() error {
+	signalled, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer release()
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	context.AfterFunc(signalled, func() {
+		release() // so that a second signal ends the process at once
+		stop()
+	})
+
+	cfg, err := s.config()
+	if err != nil {
+		return err
+	}
+	front, err := listen(ctx, "--listen", s.Listen)
+	if err != nil {
+		return err
+	}
+	defer front.Close()
+	ops, err := listen(ctx, "--ops-listen", s.OpsListen)
+	if err != nil {
+		return err
+	}
+	defer ops.Close()
+	cfg.PublicURL = cmp.Or(s.PublicURL, localURL(front.Addr().String()))
+	g, err := gateway.New(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	cfg.Logger.Info("listening", "url", localURL(front.Addr().String()), "ops", localURL(ops.Addr().String()), "model", cfg.Model.Info().String())
+	go warnIfUnreachable(ctx, cfg.Logger, s.BaseURL)
+	return s.serve(ctx, g, front, ops, cfg.Logger)
+}
+
+func (s *serveCommand) config() (cfg gateway.Config, err error) {
+	cfg = gateway.Config{
+		Data: s.folder(), Database: s.Database, Instructions: s.Instructions, Limits: s.Limits,
+		MergeWindow:  cmp.Or(time.Duration(s.MergeWindow), -1), // to the library, 0 is the default
+		AllowOrigins: s.AllowOrigin,
+		Logger:       slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel})),
+	}
+	if cfg.Model, err = chooseModel(s.Model, s.BaseURL); err != nil {
+		return cfg, err
+	}
+	cfg.Tools, err = tool.NewRegistry(timers.Tools()...)
+	return cfg, err
+}
+
+// serve runs until ctx ends or a listener fails. The listeners stay open while
+// turns finish, so that /readyz can say so.
+func (s *serveCommand) serve(ctx context.Context, g *gateway.Gateway, front, ops net.Listener, log *slog.Logger) error {
+	frontServer, opsServer := newServer(g, log), newServer(g.Ops(), log)
+	defer frontServer.Close()
+	defer opsServer.Close()
+	failed := make(chan error, 2)
+	go func() { failed <- frontServer.Serve(front) }()
+	go func() { failed <- opsServer.Serve(ops) }()
+
+	err := s.printLink(g)
+	if err == nil {
+		select {
+		case err = <-failed:
+		case <-ctx.Done():
+			log.Info("stopping once running turns finish; a second signal stops at once")
+		}
+	}
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Duration(s.StopTimeout))
+	defer cancel()
+	err = errors.Join(err, g.Shutdown(patience))
+	// The store is closed, so all that is left of a request is to write its answer.
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = frontServer.Shutdown(last)
+	return err
+}
+
+func (s *serveCommand) printLink(g *gateway.Gateway) error {
+	if !s.Link {
+		return nil
+	}
+	link, err := g.Link(localUser)
+	if err == nil {
+		_, err = fmt.Printf("unirealtime is running. This link signs you in:\n\n  %s\n\n", link)
+	}
+	return err
+}

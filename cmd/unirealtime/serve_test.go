@@ -1,0 +1,147 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/gateway/client"
+	bin "github.com/unirealtime/unirealtime/internal/binarytest"
+	"github.com/unirealtime/unirealtime/internal/standin"
+)
+
+var freePorts = []string{"UNIREALTIME_LISTEN=127.0.0.1:0", "UNIREALTIME_OPS_LISTEN=127.0.0.1:0"}
+
+func configFile(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// output runs a command that must succeed.
+func output(t *testing.T, c bin.Command) string {
+	t.Helper()
+	p := c.Start(t)
+	if code := p.Wait(); code != 0 {
+		t.Fatalf("exit code %d", code)
+	}
+	return p.Stdout.String()
+}
+
+func TestMistakesSayWhatToDo(t *testing.T) {
+	t.Parallel()
+	g := bin.Serve(t, bin.Command{})
+	busy := strings.TrimPrefix(g.URL, "http://")
+	for want, args := range map[string][]string{
+		"another port with --listen":        {"--listen", busy},
+		"another port with --ops-listen":    {"--ops-listen", busy},
+		"is not HOST:PORT":                  {"--listen", "8080"},
+		"another gateway is using":          {"--data", g.Data},
+		`did you mean "--model"`:            {"serve", "--modle", "demo"},
+		"has no unit":                       {"--merge-window", "40"},
+		"set OPENAI_API_KEY":                {"--model", "openai/gpt-5"},
+		"use demo, or openai/NAME":          {"--model", "llama3"},
+		"add --model openai/NAME":           {"--base-url", g.URL},
+		"no such file":                      {"--config", filepath.Join(t.TempDir(), "missing.yaml")},
+		`line 2: unknown key "modle"`:       {"--config", configFile(t, "link: true\nmodle: demo\n")},
+		`line 3: unknown key "speed"`:       {"--config", configFile(t, "\nlimits:\n  speed: 3\n")},
+		`line 1: "40" is not a duration`:    {"--config", configFile(t, "merge_window: 40\n")},
+		"--ttl must be more than 0":         {"token", "--ttl", "0"},
+		"the --data folder or":              {"chat", "--url", g.URL, "hi"},
+		`with "unirealtime serve", or give`: {"chat", "--url", g.OpsURL, "hi"},
+	} {
+		p := bin.Command{Args: args, Env: freePorts}.Start(t)
+		if code := p.Wait(); code == 0 || !strings.Contains(p.Stderr.String(), want) || p.Stdout.String() != "" {
+			t.Errorf("%q: exit code %d; want an error with %q", args, code, want)
+		}
+	}
+}
+
+func TestAFlagBeatsTheEnvironmentWhichBeatsTheFile(t *testing.T) {
+	t.Parallel()
+	chat := standin.NewChat(t, standin.Turns(standin.Script{standin.Text("Hi.")}))
+	file := configFile(t, "\ufeffmodel: openai/file\r\nbase-url: ${SERVER}\r\nmerge_window: 0\r\nlog_level: info\r\n"+
+		"allow_origin: http://127.0.0.1:3000\r\ninstructions: |\r\n  Be brief.\r\n")
+	for want, c := range map[string]bin.Command{
+		"file": {Env: []string{"UNIREALTIME_MODEL=", "UNIREALTIME_MERGE_WINDOW="}},
+		"env":  {Env: []string{"UNIREALTIME_MODEL=openai/env"}},
+		"flag": {Env: []string{"UNIREALTIME_MODEL=openai/env"}, Args: []string{"--model", "openai/flag"}},
+	} {
+		c.Env = append(c.Env, "SERVER="+chat.URL, "UNIREALTIME_CONFIG="+file)
+		asked := len(chat.Requests())
+		say(t, bin.Serve(t, c).Dial(client.Config{}), "Hello.")
+		if r := chat.Request(asked); r.Model != want || !strings.Contains(r.Messages[0].Text(), "Be brief.") {
+			t.Errorf("asked %s with %q, want %s", r.Model, r.Messages[0].Text(), want)
+		}
+	}
+}
+
+func TestAnUnreachableModelIsAWarningAndThenAFailedTurn(t *testing.T) {
+	t.Parallel()
+	listener, err := listen(t.Context(), "", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The port of a connected socket stays ours, and refuses other connections.
+	held, err := new(net.Dialer).DialContext(t.Context(), "tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	defer held.Close()
+	g := bin.Serve(t, bin.Command{Args: []string{"--model", "openai/x", "--base-url", "http://" + held.LocalAddr().String()}})
+	g.Await(&g.Stderr, "WARN.*correct --base-url")
+	p := bin.Command{Args: []string{"chat", "--url", g.Link, "hi"}}.Start(t)
+	if code := p.Wait(); code != 1 || !strings.Contains(p.Stdout.String(), held.LocalAddr().String()) {
+		t.Errorf("exit code %d", code)
+	}
+}
+
+func TestLinksToAllInterfacesUseLoopback(t *testing.T) {
+	for address, want := range map[string]string{
+		"0.0.0.0:81": "127.0.0.1:81", "[::]:81": "127.0.0.1:81", ":81": "127.0.0.1:81", "[::1]:81": "[::1]:81",
+	} {
+		if got := localURL(address); got != "http://"+want {
+			t.Errorf("%s gives %s", address, got)
+		}
+	}
+}
+
+func TestTokenSignsInWhileAGatewayRuns(t *testing.T) {
+	t.Parallel()
+	g := bin.Serve(t, bin.Command{})
+	file := configFile(t, "data: "+g.Data+"\ndatabase: ${NOT_NEEDED_HERE}\n")
+	token := strings.TrimSuffix(output(t, bin.Command{Args: []string{
+		"token", "åsa", "--config", file, "--workspace", "shop", "--device", "till", "--scope", "tools:read", "--admin", "--ttl", "2 weeks",
+	}}), "\n")
+	claims := jwt.MapClaims{}
+	if _, _, err := jwt.NewParser().ParseUnverified(token, claims); err != nil {
+		t.Fatal(err)
+	}
+	expires, _ := claims.GetExpirationTime()
+	if got := fmt.Sprint(claims["workspace"], ",", claims["scope"], ",", time.Until(expires.Time).Round(time.Hour)); got != "shop,tools:read admin,336h0m0s" {
+		t.Error(got)
+	}
+	if ready := bin.Until[*events.Ready](g.Dial(client.Config{Token: client.StaticToken(token)})); ready.User != "åsa" || ready.Device != "till" {
+		t.Errorf("signed in as %+v", ready)
+	}
+	if strings.Contains(g.Stderr.String(), g.Token) {
+		t.Error("the link's token is in the log")
+	}
+}
+
+func TestVersion(t *testing.T) {
+	t.Parallel()
+	if got := output(t, bin.Command{Args: []string{"version"}}); !strings.HasPrefix(got, "unirealtime ") {
+		t.Error(got)
+	}
+}

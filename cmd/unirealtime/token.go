@@ -1,0 +1,45 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/unirealtime/unirealtime/events/when"
+	"github.com/unirealtime/unirealtime/gateway"
+)
+
+type tokenCommand struct {
+	Name      string        `arg:"" name:"user" optional:"" help:"The user, in place of --user."`
+	User      string        `default:"${user}" help:"Whom the token signs in."`
+	Workspace string        `help:"The user's workspace, if not the default one."`
+	Device    string        `help:"The device id that the token is bound to."`
+	Scope     []string      `help:"Scopes, such as tools:read."`
+	Admin     bool          `help:"Add the admin scope, which opens the HTTP API for the workspace."`
+	TTL       when.Duration `name:"ttl" default:"24h" help:"How long the token lasts."`
+	dataFlag
+}
+
+func (t *tokenCommand) Run() error {
+	if t.TTL == 0 {
+		return errors.New(`--ttl must be more than 0: every token expires, if only after "365 days"`)
+	}
+	if t.Admin {
+		t.Scope = append(t.Scope, "admin")
+	}
+	secret, err := gateway.LoadSecret(gateway.Config{Data: t.folder()})
+	if err != nil {
+		return err
+	}
+	token, err := gateway.Sign(secret, gateway.Claims{
+		User: cmp.Or(t.Name, t.User), Workspace: t.Workspace, Device: t.Device,
+		Scopes: strings.Fields(strings.Join(t.Scope, " ")), TTL: time.Duration(t.TTL),
+	})
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Println(token)
+	return err
+}

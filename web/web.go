@@ -16,7 +16,7 @@ import (
 // The patterns name the app's files, so that tests, tool settings and
 // node_modules stay out of the binary.
 //
-//go:embed index.html client.js
+//go:embed index.html icon.svg app.css app.js client.js elements.js core/*.js ui/*.js
 var files embed.FS
 
 // policy lets the page load only its own files and reach only its own gateway.

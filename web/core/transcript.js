@@ -1,0 +1,97 @@
+// Folds a session's facts into the entries that a reader sees.
+
+/** @import {Block, CallOutcome, Fact, Failure, TurnOutcome} from "./protocol.js" */
+
+/**
+ * @typedef {object} MessageEntry
+ * @property {"message"} kind
+ * @property {number} seq
+ * @property {string} time
+ * @property {string} id
+ * @property {"user" | "assistant" | "impulse"} role
+ * @property {string} text
+ * @property {Block[]} content
+ * @property {boolean} interrupted
+ * @property {string} [topic] An impulse's type, such as "timer".
+ */
+
+/**
+ * @typedef {object} CallEntry
+ * @property {"call"} kind
+ * @property {number} seq
+ * @property {string} time
+ * @property {string} id
+ * @property {string} tool
+ * @property {unknown} arguments
+ * @property {"requested" | "running" | CallOutcome} status
+ * @property {Block[]} content The result.
+ */
+
+/**
+ * @typedef {object} TurnEntry A turn that did not complete.
+ * @property {"turn"} kind
+ * @property {number} seq
+ * @property {string} time
+ * @property {string} id
+ * @property {TurnOutcome} status
+ * @property {Failure} [error]
+ */
+
+/** @typedef {MessageEntry | CallEntry | TurnEntry} Entry Its seq is unique in the transcript. */
+
+/**
+ * @typedef {object} Log
+ * @property {readonly Entry[]} transcript Oldest first.
+ * @property {readonly Fact[]} orphans Facts of calls whose request is on a page not loaded yet.
+ */
+
+/** @type {Log} */
+export const emptyLog = { transcript: [], orphans: [] };
+
+/**
+ * Returns the log with one more fact. Entries that it does not touch keep their identity.
+ * @param {Log} log
+ * @param {Fact} fact
+ * @returns {Log}
+ */
+export function append({ transcript, orphans }, fact) {
+  const { seq, time } = fact;
+  /** @param {Entry} entry */
+  const add = (entry) => ({ transcript: [...transcript, entry], orphans });
+  /** @type {(call: string, change: Partial<CallEntry>) => Log} */
+  const amend = (call, change) => {
+    const at = transcript.findLastIndex((entry) => entry.kind === "call" && entry.id === call);
+    if (at < 0) return { transcript, orphans: [...orphans, fact] };
+    return { transcript: transcript.with(at, { .../** @type {CallEntry} */ (transcript[at]), ...change }), orphans };
+  };
+
+  switch (fact.type) {
+    case "message.added": {
+      const { message: id, role, text, content, interrupted = false, kind: topic } = fact;
+      return add({ kind: "message", seq, time, id, role, text, content: content ?? [], interrupted, topic });
+    }
+    case "call.requested": {
+      const { call: id, tool } = fact;
+      return add({ kind: "call", seq, time, id, tool, arguments: fact.arguments, status: "requested", content: [] });
+    }
+    case "call.started":
+      return amend(fact.call, { status: "running" });
+    case "call.done":
+      return amend(fact.call, { status: fact.status, content: fact.content ?? [] });
+    case "turn.done":
+      if (fact.status === "completed") break;
+      return add({ kind: "turn", seq, time, id: fact.turn, status: fact.status, error: fact.error });
+  }
+  return { transcript, orphans };
+}
+
+/**
+ * Returns the log with an older page before it.
+ * @param {Log} log
+ * @param {Fact[]} facts
+ * @returns {Log}
+ */
+export function prepend(log, facts) {
+  const page = [...facts, ...log.orphans].reduce(append, emptyLog);
+  return { transcript: [...page.transcript, ...log.transcript], orphans: page.orphans };
+}

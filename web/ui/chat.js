@@ -1,0 +1,119 @@
+// The view inside <uni-chat>.
+
+import { activityView } from "./activity.js";
+import { composerView } from "./composer.js";
+import { fill, h, icon, keyed } from "./dom.js";
+import { drawEntry, userMessage } from "./entries.js";
+import { prose } from "./prose.js";
+import { scrollerView } from "./scroller.js";
+
+/** @import {Client, State} from "../client.js" */
+/** @import {Draft} from "../core/protocol.js" */
+/** @import {Entry} from "../core/transcript.js" */
+/** @import {View} from "./element.js" */
+
+const SUGGESTIONS = ["Set a timer for 5 seconds"];
+
+const CONNECTION = {
+  connecting: "Connecting…",
+  online: "",
+  reconnecting: "Reconnecting… What you write will be sent when the connection is back.",
+  unauthorized: "You are signed out.",
+  closed: "Disconnected.",
+};
+
+/** @type {(client: Client) => View} */
+export function chatView(client) {
+  const older = h("button", { class: "older", click: () => client.loadOlder() }, "Show earlier messages");
+  const welcome = h(
+    "div",
+    { class: "welcome" },
+    h("h2", {}, "What can I do for you?"),
+    h("p", {}, "This conversation follows you to every device that you sign in on."),
+    ...SUGGESTIONS.map((text) => h("button", { click: () => client.send(text) }, text)),
+  );
+  // The announcer speaks for the log: a screen reader would read out each older page, and each delta.
+  const log = h("div", { class: "log", role: "log", "aria-live": "off" });
+  const announcer = h("div", { class: "unseen", role: "status" });
+  // The reply in flight is outside the log, so that a delta lays out nothing of the transcript.
+  const streaming = h("div", { class: "entry prose streaming", dir: "auto" });
+  const working = h("div", { class: "entry working", role: "img", "aria-label": "The assistant is working" }, h("i"), h("i"), h("i"));
+  const [queued, outbox] = [h("div"), h("div")];
+  const connection = h("div", { class: "connection note", role: "status" });
+  const error = h("div", { role: "alert" });
+
+  const scroller = scrollerView(h("div", { class: "column" }, older, welcome, log, streaming, working, queued, outbox), () => client.loadOlder());
+  const activity = activityView(client);
+  const composer = composerView(client, scroller.follow);
+
+  const showLog = keyed(log, (/** @type {Entry} */ entry) => entry.seq, drawEntry);
+  const showStreaming = prose(streaming);
+  const showQueued = keyed(queued, (/** @type {Draft} */ m) => m.message, (m) => userMessage(m.text, h("p", { class: "note" }, "Queued")));
+  const showOutbox = keyed(outbox, (/** @type {State["outbox"][number]} */ m) => m.id, unsent);
+
+  /** @param {State["outbox"][number]} message */
+  function unsent({ id, text, error }) {
+    if (!error) return userMessage(text, h("p", { class: "note sending" }, "Sending…"));
+    const edit = () => {
+      client.discard(id);
+      composer.restore(text);
+    };
+    return userMessage(text, h("p", { class: "note refused", role: "alert" }, `Not sent: ${error.message} `, h("button", { click: edit }, "Edit")));
+  }
+
+  /** @type {State | undefined} */
+  let shown;
+  let frame = 0;
+
+  function render() {
+    frame = 0;
+    const state = client.getSnapshot();
+    const showHistory = () => {
+      older.hidden = state.first <= 1;
+      showLog(state.transcript);
+    };
+    if (shown && state.first < shown.first) scroller.keepPlace(showHistory);
+    else showHistory();
+    welcome.hidden = !state.user || state.seq > 0 || state.outbox.length > 0;
+    if (state.streaming !== shown?.streaming) showStreaming(state.streaming?.text ?? "");
+    streaming.hidden = !state.streaming;
+    working.hidden = !state.turn || !!state.streaming || state.status !== "online" || state.approvals.some((a) => !a.proposal);
+    showQueued(state.queued);
+    showOutbox(state.outbox);
+    activity.update(state);
+    composer.update(state);
+
+    if (state.status !== shown?.status) {
+      const again = state.status === "closed" && h("button", { click: () => client.connect() }, "Reconnect");
+      connection.dataset.status = state.status;
+      fill(connection, CONNECTION[state.status], state.status === "closed" && ` ${state.reason} `, again);
+    }
+    if (state.error !== shown?.error) {
+      const close = h("button", { class: "round plain", "aria-label": "Close", click: () => client.clearError() }, icon("close"));
+      fill(error, state.error && h("div", { class: "row problem" }, h("span", { class: "grow" }, state.error.message), close));
+    }
+    shown = state;
+  }
+
+  const unlisten = client.onEvent((event) => {
+    if (client.getSnapshot().status !== "online") return;
+    /** @param {string} text */
+    const say = (text) => fill(announcer, h("p", {}, text));
+    if (event.type === "message.added" && event.role === "assistant") say(event.text);
+    if (event.type === "turn.done" && event.error) say(event.error.message);
+    if (event.type === "approval.requested") say(`Approval needed: ${event.summary || event.tool}`);
+  });
+
+  return {
+    nodes: [scroller.node, h("div", { class: "dock" }, activity.node, error, connection, composer.node), announcer],
+    update() {
+      if (shown) frame ||= requestAnimationFrame(render);
+      else render();
+    },
+    stop() {
+      cancelAnimationFrame(frame);
+      scroller.stop();
+      unlisten();
+    },
+  };
+}

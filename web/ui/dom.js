@@ -1,0 +1,83 @@
+// Builds DOM nodes. Strings only ever become text nodes or attribute values.
+
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/**
+ * Makes an element. A function among the attributes listens for the event of its name.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | undefined | ((event: any) => unknown)>} [attributes]
+ * @param {Child[]} children
+ */
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (value !== undefined) element.setAttribute(name, value);
+  }
+  return fill(element, ...children);
+}
+
+/**
+ * Replaces an element's children, leaving out those that are absent.
+ * @template {Element} E
+ * @param {E} element
+ * @param {Child[]} children
+ */
+export function fill(element, ...children) {
+  element.replaceChildren(.../** @type {(Node | string)[]} */ (children.filter(Boolean)));
+  return element;
+}
+
+const ICONS = {
+  send: "M12 19V5M6 11l6-6 6 6",
+  down: "M12 5v14M6 13l6 6 6-6",
+  stop: "M8 8h8v8H8zM10 10h4v4h-4zM12 11v2",
+  close: "M7 7l10 10M17 7L7 17",
+  chevron: "M10 7l5 5-5 5",
+  bell: "M6 16v-5a6 6 0 0 1 12 0v5l1.5 2h-15zM10.5 21h3",
+};
+
+/** @param {keyof typeof ICONS} name */
+export function icon(name) {
+  const namespace = "http://www.w3.org/2000/svg";
+  const svg = document.createElementNS(namespace, "svg");
+  svg.setAttribute("viewBox", "0 0 24 24");
+  svg.setAttribute("aria-hidden", "true");
+  svg.setAttribute("class", `icon ${name}`);
+  svg.appendChild(document.createElementNS(namespace, "path")).setAttribute("d", ICONS[name]);
+  return svg;
+}
+
+/**
+ * Returns a function that keeps parent's children in step with a list. Only an
+ * item that is new, or no longer the same object, is drawn; the others keep
+ * their nodes, and with them focus, selection and what is unfolded.
+ * @template T
+ * @param {Element} parent
+ * @param {(item: T) => string | number} key
+ * @param {(item: T, old?: HTMLElement) => HTMLElement} draw It may update and return the old node.
+ * @returns {(items: readonly T[]) => void}
+ */
+export function keyed(parent, key, draw) {
+  /** @type {Map<string | number, {item: T, node: HTMLElement}>} */
+  let rows = new Map();
+  /** @type {readonly T[] | undefined} */
+  let shown;
+  return (items) => {
+    if (items === shown) return;
+    shown = items;
+    const before = rows;
+    rows = new Map();
+    for (const item of items) {
+      const row = before.get(key(item));
+      rows.set(key(item), row?.item === item ? row : { item, node: draw(item, row?.node) });
+    }
+    for (const [id, { node }] of before) if (rows.get(id)?.node !== node) node.remove();
+    let next = parent.firstChild;
+    for (const { node } of rows.values()) {
+      if (node === next) next = node.nextSibling;
+      else parent.insertBefore(node, next);
+    }
+  };
+}

@@ -1,0 +1,112 @@
+// Draws the transcript's entries, and the messages that are not in it yet.
+
+import { fill, h, icon } from "./dom.js";
+import { safeURL } from "./markdown.js";
+import { draw, prose } from "./prose.js";
+
+/** @import {Block} from "../core/protocol.js" */
+/** @import {CallEntry, Entry, MessageEntry, TurnEntry} from "../core/transcript.js" */
+/** @import {Child} from "./dom.js" */
+
+const CALL_STATUS = {
+  requested: "Waiting",
+  running: "Running",
+  ok: "Done",
+  error: "Failed",
+  denied: "Denied",
+  cancelled: "Cancelled",
+  unknown: "Outcome unknown",
+  background: "In the background",
+};
+
+const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+
+/** @param {unknown} value */
+export const pretty = (value) => JSON.stringify(value ?? {}, null, 2);
+
+/** @type {(entry: Entry, old?: HTMLElement) => HTMLElement} */
+export function drawEntry(entry, old) {
+  if (entry.kind === "call") return call(entry, old);
+  if (entry.kind === "turn") return turn(entry);
+  if (entry.role === "user") return userMessage(entry.text, ...media(entry.content));
+  if (entry.role === "assistant") return reply(entry);
+  return impulse(entry);
+}
+
+/**
+ * An impulse's text is addressed to the assistant, so it is folded away.
+ * @param {MessageEntry} entry
+ */
+function impulse({ topic, time, text }) {
+  const when = h("time", { datetime: time }, timeOfDay.format(new Date(time)));
+  const summary = h("summary", {}, icon("bell"), h("span", {}, topic || "event"), " · ", when);
+  return h("details", { class: "entry impulse" }, summary, h("p", { class: "note" }, text));
+}
+
+/** @type {(text: string, ...notes: Child[]) => HTMLElement} */
+export function userMessage(text, ...notes) {
+  return h("div", { class: "entry user" }, speaker("You"), text && h("div", { class: "bubble", dir: "auto" }, text), ...notes);
+}
+
+/** @param {string} name */
+const speaker = (name) => h("span", { class: "unseen" }, `${name}: `);
+
+/** @param {Block[]} content */
+function media(content) {
+  const attached = content.filter((block) => ["image", "audio", "video", "document"].includes(block.type));
+  return attached.map((block) => h("p", { class: "note" }, `Attached: ${block.title || block.type}`));
+}
+
+/** @param {MessageEntry} entry */
+function reply({ text, content, interrupted }) {
+  const body = h("div", { class: "prose", dir: "auto" });
+  prose(body)(text);
+  const thoughts = content.flatMap((block) => (block.type === "reasoning" && block.text ? [block.text] : []));
+  const sources = new Map(content.flatMap((block) => block.citations ?? []).map(({ url, title }) => [safeURL(url ?? ""), title]));
+  sources.delete("");
+  return h(
+    "div",
+    { class: interrupted ? "entry assistant interrupted" : "entry assistant" },
+    speaker("Assistant"),
+    thoughts.length > 0 &&
+      h("details", { class: "reasoning" }, h("summary", {}, icon("chevron"), "Reasoning"), h("p", {}, thoughts.join("\n\n"))),
+    body,
+    ...media(content),
+    ...[...sources].map(([href, title]) => h("p", { class: "note" }, draw({ tag: "a", attributes: { href }, children: [title || href] }))),
+    interrupted && h("p", { class: "note" }, "Interrupted"),
+  );
+}
+
+/** @param {Block} block */
+function result(block) {
+  if (block.type === "json") return pretty(block.json);
+  return block.text ?? `(${block.type})`;
+}
+
+/**
+ * The old node is kept, so that a call stays unfolded and focused when its result comes.
+ * @type {(entry: CallEntry, old?: HTMLElement) => HTMLElement}
+ */
+function call({ tool, status, content, arguments: args }, old) {
+  const node = old?.matches(".call") ? old : h("details", { class: "entry call" }, h("summary"), h("dl"));
+  node.dataset.status = status;
+  const values = Object.values(args ?? {}).filter((value) => typeof value !== "object");
+  fill(
+    node.children[0],
+    icon("chevron"),
+    h("code", {}, tool),
+    h("span", { class: "gist" }, values.join(", ").slice(0, 200)),
+    h("span", { class: "status" }, CALL_STATUS[status] ?? status),
+  );
+  /** @type {(label: string, text: string) => Child} */
+  const part = (label, text) => text && h("div", {}, h("dt", {}, label), h("dd", {}, h("pre", {}, text)));
+  fill(node.children[1], part("Arguments", pretty(args)), part("Result", content.map(result).join("\n")));
+  return node;
+}
+
+/** @param {TurnEntry} entry */
+function turn({ status, error }) {
+  if (status === "cancelled") return h("p", { class: "entry note stopped" }, "Stopped");
+  const title = status === "failed" ? "The assistant could not answer" : "The answer is incomplete";
+  return h("div", { class: "entry problem" }, h("strong", {}, title), error && h("p", {}, error.message));
+}

@@ -33,7 +33,7 @@ func main() {
 	}
 	fmt.Fprintln(os.Stderr, "unirealtime:", printable(err.Error()))
 	if _, usage := errors.AsType[*kong.ParseError](err); usage {
-		fmt.Fprintln(os.Stderr, `Run "unirealtime --help" for the commands, and "unirealtime serve --help" for a command's flags.`)
+		fmt.Fprintln(os.Stderr, `Run "unirealtime --help" for the commands and flags.`)
 		os.Exit(2)
 	}
 	os.Exit(1)
@@ -41,7 +41,7 @@ func main() {
 
 func run(args []string) error {
 	var all commands
-	parser := kong.Must(&all, kong.Name("unirealtime"), kong.DefaultEnvars("UNIREALTIME"),
+	parser := kong.Must(&all, kong.Name("unirealtime"), kong.DefaultEnvars("UNIREALTIME"), kong.Help(help),
 		kong.Description("A realtime session gateway between people's devices and AI models."),
 		kong.Vars{"user": localUser, "listen": defaultListen})
 	dropEmptyVariables(parser.Model.Node)
@@ -55,6 +55,19 @@ func run(args []string) error {
 		}
 	}
 	return parsed.Run()
+}
+
+// help adds the flags of serve to the list of commands, since they work without naming it.
+func help(options kong.HelpOptions, parsed *kong.Context) error {
+	if err := kong.DefaultHelpPrinter(options, parsed); err != nil || parsed.Selected() != nil {
+		return err
+	}
+	serve, err := kong.Trace(parsed.Kong, []string{"serve"})
+	if err != nil {
+		return err
+	}
+	fmt.Println()
+	return kong.DefaultHelpPrinter(options, serve)
 }
 
 type versionCommand struct{}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/gateway"
 	"github.com/unirealtime/unirealtime/gateway/client"
 	bin "github.com/unirealtime/unirealtime/internal/binarytest"
 	"github.com/unirealtime/unirealtime/internal/standin"
@@ -139,9 +141,36 @@ func TestTokenSignsInWhileAGatewayRuns(t *testing.T) {
 	}
 }
 
-func TestVersion(t *testing.T) {
+func TestAMessageOverTheConfiguredLimitIsDroppedAndTheNextGetsThrough(t *testing.T) {
 	t.Parallel()
-	if got := output(t, bin.Command{Args: []string{"version"}}); !strings.HasPrefix(got, "unirealtime ") {
-		t.Error(got)
+	d := bin.Serve(t, bin.Command{Args: []string{"--config", configFile(t, "limits: {message_bytes: 4096}")}}).Dial(client.Config{})
+	say(t, d, strings.Repeat("x", 1<<20))
+	say(t, d, "thanks")
+	if refusal := bin.Until[*events.Error](d); refusal.Code != events.CodeTooLarge {
+		t.Errorf("got %+v", refusal)
+	}
+	bin.Until(d, reply("welcome"))
+}
+
+func TestAClientOutlivesItsToken(t *testing.T) {
+	t.Parallel()
+	secret := strings.Repeat("s", 32)
+	d := bin.Serve(t, bin.Command{Env: []string{"UNIREALTIME_SECRET=" + secret}}).Dial(client.Config{
+		Token: func(context.Context) (string, error) {
+			return gateway.Sign([]byte(secret), gateway.Claims{User: "ann", TTL: 3 * time.Second})
+		},
+	})
+	first := bin.Until[*events.AuthRefreshed](d)
+	if second := bin.Until[*events.AuthRefreshed](d); !second.ExpiresAt.After(first.ExpiresAt) {
+		t.Errorf("expires at %v, then at %v", first.ExpiresAt, second.ExpiresAt)
+	}
+}
+
+func TestVersionAndHelp(t *testing.T) {
+	t.Parallel()
+	for arg, want := range map[string]string{"version": "unirealtime ", "--help": "--base-url"} {
+		if got := output(t, bin.Command{Args: []string{arg}}); strings.Count(got, want) != 1 {
+			t.Errorf("%s: want %q once", arg, want)
+		}
 	}
 }

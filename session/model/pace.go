@@ -25,7 +25,11 @@ func HTTPClient() *http.Client {
 			if err != nil {
 				return nil, err
 			}
-			return &pacedConn{Conn: conn}, nil
+			s, err := newSocket(conn)
+			if err != nil {
+				return nil, err
+			}
+			return &pacedConn{socket: s}, nil
 		},
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
@@ -69,7 +73,7 @@ func unshared(conn net.Conn) *pacedConn {
 }
 
 type pacedConn struct {
-	net.Conn
+	*socket
 	sink    atomic.Pointer[Sink] // of the response being read
 	drained bool                 // the last read took all that there was
 }
@@ -77,11 +81,14 @@ type pacedConn struct {
 func (c *pacedConn) Read(p []byte) (int, error) {
 	if sink := c.sink.Load(); sink != nil {
 		if c.drained {
-			time.Sleep(sink.caughtUp())
+			if nap := sink.caughtUp(); nap > 0 {
+				c.hush()
+				time.Sleep(nap)
+			}
 		}
 		sink.mayBlock()
 	}
-	n, err := c.Conn.Read(p)
+	n, err := c.socket.Read(p)
 	c.drained = n < len(p)
 	return n, err
 }

@@ -41,7 +41,7 @@ func (c *chat) explain(res *http.Response, err error) error {
 	case status == http.StatusTooManyRequests:
 		return events.Errorf(events.CodeModelRefused, "the model server is limiting requests (HTTP 429: %s); try again later, or check the account's quota", said)
 	case status < 500 && status != http.StatusRequestTimeout:
-		return events.Errorf(events.CodeModelRefused, "the model server refused the request for %q (HTTP %d: %s); check the model's name and what it supports", c.name, status, said)
+		return events.Errorf(events.CodeModelRefused, "the model server refused the request for %q (HTTP %d: %s); check --model, or start a new session if this one is too long or holds what the model cannot read", c.name, status, said)
 	}
 	return events.Errorf(events.CodeModelFailed, "the model server failed (HTTP %d: %s); try again", status, said)
 }

@@ -66,7 +66,7 @@ function render() {
   // Cards that cannot be seen must not ring.
   if (refused) cards.client = undefined;
   if (status.dataset.status !== state.status) status.dataset.status = state.status;
-  write(refusal, refused ? `Your sign-in was not accepted: ${state.reason || "the token is wrong or has expired"}` : "");
+  write(refusal, refused ? `Your sign-in was not accepted (${state.reason || "the token is wrong or has expired"}).` : "");
   write(status, STATUS[state.status]);
   write(who, state.user && `${state.user} · ${state.model}`);
 }

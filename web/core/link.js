@@ -122,7 +122,7 @@ export class Link {
 
   /** @param {Dial} dial */
   #beat(dial) {
-    if (!dial.ready || dial.silentBeats > 1) return this.#lost(dial, "The gateway does not answer.");
+    if (!dial.ready || dial.silentBeats > 1) return this.#lost(dial, "the gateway does not answer");
     // Only a connection that lasts resets the wait, so one that is accepted and then dropped still backs off.
     this.#failures = 0;
     if (dial.silentBeats++ > 0) this.send({ type: "ping" });

@@ -18,7 +18,7 @@ export const cardsStyle = css`
   h2 { display: flex; align-items: center; gap: 0.4em; font-size: 1em; font-weight: 600; }
   p { white-space: pre-wrap; }
   img { max-width: 100%; max-height: 14em; margin-block: 0.3em; border-radius: 0.6em; }
-  uni-countdown { color: var(--accent); font-size: 2.4em; font-weight: 300; line-height: 1.15; letter-spacing: -0.02em; }
+  uni-countdown { color: var(--accent); font-size: 2.4em; line-height: 1.15; letter-spacing: -0.02em; }
 
   .alarm { border-color: var(--warning); background: color-mix(in srgb, var(--warning) 10%, var(--surface)); }
   .alarm .bell { color: var(--warning); transform-origin: 50% 15%; animation: ring 2s infinite; }

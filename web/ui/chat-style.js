@@ -70,7 +70,7 @@ export const chatStyle = css`
 
   .dock { display: flex; flex-direction: column; max-height: 70%; padding-bottom: 1em; }
   .activity { min-width: 0; margin: 0; padding: 0; border: 0; overflow-y: auto; scrollbar-width: thin; }
-  .row, .approval { margin-bottom: 0.5em; border: 1px solid var(--line); border-radius: 1em; }
+  .row, .approval { margin-top: 0.5em; border: 1px solid var(--line); border-radius: 1em; }
   .row { display: flex; align-items: center; gap: 0.6em; padding: 0.3em 0.35em 0.3em 1em; font-size: 0.9em; }
   .row button:not(:hover) { border-color: transparent; }
   .row button { background: none; color: var(--accent); }
@@ -78,15 +78,19 @@ export const chatStyle = css`
   .job .grow { display: flex; flex-wrap: wrap; align-items: center; gap: 0 0.8em; }
   .job .title { font-weight: 500; }
   .job uni-countdown { color: var(--muted); }
-  .job progress { flex: 1 1 6em; height: 0.8em; accent-color: var(--accent); }
+  .job progress { flex: 1 1 6em; width: 0; height: 0.35em; overflow: hidden; border: 0; border-radius: 1em; background: var(--line); appearance: none; }
+  .job progress:indeterminate { background: var(--accent); animation: pulse 2s infinite; }
+  ::-webkit-progress-bar { background: none; }
+  ::-webkit-progress-value { background: var(--accent); }
+  ::-moz-progress-bar { background: var(--accent); }
   .impulses { border-color: transparent; background: var(--tint); }
   .approval { display: grid; gap: 0.5em; padding: 0.9em 1em; border-color: var(--warning); background: var(--surface); }
   .answers { display: flex; flex-wrap: wrap; gap: 0.5em; }
   .connection { text-align: center; }
-  .connection:not(:empty) { padding-bottom: 0.5em; animation: late 1s; }
+  .connection:not(:empty) { padding-top: 0.5em; animation: late 1s; }
   .connection[data-status="reconnecting"] { color: var(--warning); }
 
-  .composer { display: flex; align-items: end; gap: 0.4em; padding: 0.4em; border: 1px solid var(--line); border-radius: 1.7em; background: var(--surface); box-shadow: var(--shadow); }
+  .composer { display: flex; align-items: end; gap: 0.4em; margin-top: 0.6em; padding: 0.4em; border: 1px solid var(--line); border-radius: 1.7em; background: var(--surface); box-shadow: var(--shadow); }
   .composer:has(textarea:focus) { border-color: var(--accent); }
   textarea { flex: 1; align-self: center; min-width: 0; max-height: 12em; padding: 0.45em 0.8em; border: 0; background: none; color: inherit; font: inherit; resize: none; }
   textarea:focus-visible { outline-color: transparent; }

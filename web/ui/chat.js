@@ -83,10 +83,10 @@ export function chatView(client) {
     activity.update(state);
     composer.update(state);
 
-    if (state.status !== shown?.status) {
+    if (state.status !== shown?.status || state.reason !== shown.reason) {
       const again = state.status === "closed" && h("button", { click: () => client.connect() }, "Reconnect");
       connection.dataset.status = state.status;
-      fill(connection, CONNECTION[state.status], state.status === "closed" && ` ${state.reason} `, again);
+      fill(connection, CONNECTION[state.status], state.reason && ` (${state.reason})`, again && " ", again);
     }
     if (state.error !== shown?.error) {
       const close = h("button", { class: "round plain", "aria-label": "Close", click: () => client.clearError() }, icon("close"));

@@ -1,0 +1,33 @@
+package web_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/unirealtime/unirealtime/internal/binarytest"
+)
+
+func TestTheElementsWorkInAPageOnAnotherOrigin(t *testing.T) {
+	site := httptest.NewUnstartedServer(nil)
+	gateway := binarytest.Serve(t, binarytest.Command{Args: []string{"--allow-origin", "http://" + site.Listener.Addr().String()}})
+	site.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, `<!doctype html>
+			<uni-cards></uni-cards>
+			<uni-chat style="height: 30em"></uni-chat>
+			<script type="module">
+				import { Client } from "%[1]s/client.js";
+				const client = new Client({ url: %[1]q, token: async () => %[2]q });
+				for (const element of document.querySelectorAll("uni-chat, uni-cards")) element.client = client;
+				// The elements are defined only after they were given their client.
+				import("%[1]s/elements.js");
+			</script>`, gateway.URL, gateway.Token)
+	})
+	site.Start()
+	t.Cleanup(site.Close)
+
+	b := browse(t, site.URL)
+	b.say("set a timer for 10 minutes")
+	b.await(`one(".assistant") && one(".card uni-countdown")`)
+}

@@ -169,3 +169,6 @@ func (o *Output) grown() <-chan struct{} {
 	}
 	return o.signal
 }
+
+// Pid is the process's id.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }

@@ -34,6 +34,7 @@ type fields map[string]string
 
 // The first rule that matches answers.
 var rules = []rule{
+	{match: callPhrase, answer: callByName},
 	{
 		match:  regexp.MustCompile(`(?i)\b(cancel|stop|delete|remove|pause|don['’]?t|do not|how long|how much)\b.*\b(timers?|countdown)\b`),
 		tool:   "set_timer",
@@ -116,4 +117,12 @@ func announce(text string) string {
 func read(object string) (data fields) {
 	_ = json.Unmarshal([]byte(object), &data) // what is no string stays empty
 	return data
+}
+
+var callPhrase = regexp.MustCompile(`(?is)^\s*call\s+([\w.-]+)\s*(\{.*\})?\s*$`)
+
+// callByName lets a developer try any tool without a model: call NAME {"argument": 1}.
+func callByName(text string) answer {
+	said := callPhrase.FindStringSubmatch(text)
+	return answer{calls: []events.Block{{Type: events.BlockToolCall, Tool: said[1], Arguments: json.RawMessage(said[2])}}}
 }

@@ -1,0 +1,34 @@
+// Hello is a whole gateway with one typed tool, which pushes a card.
+package main
+
+import (
+	"context"
+	"log"
+	"net/http"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/gateway"
+	"github.com/unirealtime/unirealtime/session/model/demo"
+	"github.com/unirealtime/unirealtime/tool"
+)
+
+type note struct {
+	Text string `json:"text" jsonschema:"description=What the note says"`
+}
+
+func main() {
+	tools, err := tool.NewRegistry(tool.New(tool.Descriptor{Name: "pin_note", Description: "Pin a note to the screen.", AutoApprove: true},
+		func(_ context.Context, call *tool.Call, n note) (string, error) {
+			return call.PushCard(events.Card{Title: "Note", Message: n.Text})
+		}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	g, err := gateway.New(context.Background(), gateway.Config{Model: demo.New(), Tools: tools, Data: "hello-data"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	link, _ := g.Link("me")
+	log.Println("Open", link, `and type: call pin_note {"text": "Buy milk"}`)
+	log.Fatal(http.ListenAndServe("127.0.0.1:8080", g))
+}

@@ -23,6 +23,7 @@ const (
 	BlockServerToolUse    BlockType = "server_tool_use"    // as tool_call, but run by the provider
 	BlockServerToolResult BlockType = "server_tool_result" // as tool_result
 	BlockJSON             BlockType = "json"               // JSON
+	BlockComponent        BlockType = "component"          // a card's Template, its values as JSON, and Text for where it cannot show
 )
 
 // A Block is one piece of content, in no provider's format.
@@ -31,6 +32,7 @@ type Block struct {
 	Text      string          `json:"text,omitempty"`
 	Citations []Citation      `json:"citations,omitempty"`
 	Title     string          `json:"title,omitempty"`
+	Template  string          `json:"template,omitempty"`
 	Source    *Source         `json:"source,omitempty"`
 	Call      string          `json:"call,omitempty"`
 	Tool      string          `json:"tool,omitempty"`

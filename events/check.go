@@ -2,6 +2,7 @@ package events
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -49,4 +50,49 @@ func CheckJSON(data []byte) error {
 		return Errorf(CodeInvalid, "%v", Explain(json.Unmarshal(data, new(any))))
 	}
 	return nil
+}
+
+const maxBlocks = 64
+
+// CheckContent admits only what a device can say. It cannot forge a call, a result or the model's reasoning.
+func CheckContent(content []Block) error { return checkContent(content, false) }
+
+func checkContent(content []Block, nested bool) error {
+	if len(content) > maxBlocks {
+		return Errorf(CodeTooLarge, "the content has %d blocks; the limit is %d", len(content), maxBlocks)
+	}
+	for _, b := range content {
+		var err error
+		switch {
+		case b.Content != nil:
+			err = Errorf(CodeInvalid, "a block from a device cannot hold content")
+		case b.Type == BlockText && b.Source == nil, b.Type == BlockJSON && b.Source == nil && b.JSON != nil:
+		case slices.Contains([]BlockType{BlockImage, BlockAudio, BlockVideo, BlockDocument}, b.Type):
+			err = checkSource(b.Source, nested)
+		default:
+			err = Errorf(CodeInvalid,
+				"content from a device cannot hold this %.32q block: send text, json, or an image, audio, video or document with a source", b.Type)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkSource(s *Source, nested bool) error {
+	switch {
+	case s == nil:
+	case s.Type == SourceBase64 && len(s.Data) > 0 && strings.Contains(s.MediaType, "/"):
+		return CheckName("media type", s.MediaType)
+	case s.Data != nil:
+	case s.Type == SourceURL && (strings.HasPrefix(s.URL, "https://") || strings.HasPrefix(s.URL, "http://")),
+		s.Type == SourceFile && s.ID != "",
+		s.Type == SourceText && s.Text != "":
+		return nil
+	case s.Type == SourceBlocks && len(s.Content) > 0 && !nested:
+		return checkContent(s.Content, true)
+	}
+	return Errorf(CodeInvalid,
+		`a source is "base64" with media_type and data, "url" with an http(s) url, "file" with an id, "text" with text, or "blocks" with content`)
 }

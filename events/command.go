@@ -15,6 +15,8 @@ type Hello struct {
 	// Events, if set, lists the event types wanted, such as "text.delta" or "card.*".
 	// The gateway's direct answers, such as ready, synced and error, always come.
 	Events []string `json:"events,omitempty"`
+	// Tools are those that this device runs itself, for its session.
+	Tools []DeviceTool `json:"tools,omitempty"`
 	// Context is a JSON object that the model sees as data with each of this device's messages.
 	Context json.RawMessage `json:"context,omitempty"`
 }

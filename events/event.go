@@ -55,7 +55,7 @@ func Events() []Event {
 		&CallRequested{}, &CallStarted{}, &CallDone{},
 		&Ready{}, &Synced{}, &HistoryPage{}, &AuthRefreshed{}, &Pong{}, &Error{},
 		&TextDelta{}, &TextSnapshot{}, &MessageQueued{}, &MessageRepeated{},
-		&ApprovalRequested{}, &ApprovalResolved{},
+		&ApprovalRequested{}, &ApprovalResolved{}, &CallAssigned{}, &CallWithdrawn{},
 		&CardShown{}, &CardDismissed{}, &JobUpdated{}, &ImpulseQueued{}, &ImpulseSettled{},
 	}
 }
@@ -64,7 +64,7 @@ func Events() []Event {
 func Commands() []Command {
 	return []Command{
 		&Hello{}, &AuthRefresh{}, &Ping{}, &HistoryGet{},
-		&MessageSend{}, &TurnCancel{}, &ApprovalAnswer{},
+		&MessageSend{}, &TurnCancel{}, &ApprovalAnswer{}, &CallResult{},
 		&CardDismiss{}, &JobCancel{}, &ImpulseDeliver{},
 	}
 }

@@ -137,7 +137,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	g.hub = session.NewHub(session.Config{
 		Model: cfg.Model, Instructions: cfg.Instructions, Tools: cfg.Tools, ToolChoice: cfg.ToolChoice,
 		TokenBudget: cfg.TokenBudget, Estimate: cfg.Estimate, MergeWindow: max(cmp.Or(cfg.MergeWindow, 40*time.Millisecond), 0),
-		QuietHours: cfg.QuietHours, Notifier: cfg.Notifier, Limits: cfg.Limits, Logger: cfg.Logger,
+		QuietHours: cfg.QuietHours, Notifier: cfg.Notifier, Limits: cfg.Limits, Logger: cfg.Logger, Callback: g.callback,
 	}, g.store, g.metrics)
 	g.sockets = newSockets(time.Duration(cfg.Limits.Heartbeat))
 	g.router = g.routes()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,6 +29,18 @@ func LoadSecret(cfg Config) ([]byte, error) {
 		return nil, fmt.Errorf("the secret is %d bytes, and must be %d or more: set UNIREALTIME_SECRET to the output of `openssl rand -hex 32`", len(secret), minSecret)
 	}
 	return secret, nil
+}
+
+// LoadWebhookSecret returns the key that signs webhooks: UNIREALTIME_WEBHOOK_SECRET
+// or, if that is unset, one generated into the data folder in the form of Standard Webhooks.
+func LoadWebhookSecret(cfg Config) (string, error) {
+	if secret := os.Getenv("UNIREALTIME_WEBHOOK_SECRET"); secret != "" {
+		return secret, nil
+	}
+	key := make([]byte, minSecret)
+	_, _ = rand.Read(key) // it never fails
+	secret, err := cfg.generated("webhook-secret", "whsec_"+base64.StdEncoding.EncodeToString(key))
+	return string(secret), err
 }
 
 // generated returns the contents of a file in the data folder, which the first call fills with fresh.

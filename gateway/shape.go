@@ -17,7 +17,7 @@ const (
 )
 
 // answers are sent whatever a device's filter says, as it could not follow the protocol without them.
-var answers = []string{"ready", "synced", "error", "pong", "auth.refreshed", "history.page", "message.repeated"}
+var answers = []string{"ready", "synced", "error", "pong", "auth.refreshed", "history.page", "message.repeated", "call.assigned", "call.withdrawn"}
 
 // bulky are the fields that are emptied or shortened to make an event fit, the most dispensable first.
 var bulky = []string{"content", "image", "facts", "progress", "usage", "arguments", "text", "footer", "summary", "message", "title"}

@@ -29,7 +29,9 @@ type socket struct {
 	*wire.Conn
 	gateway *Gateway
 	shard   int
-	shape   *shape // nil if the device takes events as they are; set before it attaches
+	// These are set before the device attaches.
+	shape *shape       // nil if it takes events as they are
+	calls *deviceCalls // nil if it has no tools
 
 	// These belong to the goroutine that reads.
 	device  *session.Device
@@ -76,6 +78,7 @@ func (s *socket) finish(cause error) {
 	if s.device != nil {
 		s.expiry.Stop()
 		s.device.Detach()
+		s.calls.abandon()
 	} else if errors.Is(cause, os.ErrDeadlineExceeded) {
 		s.Close(events.CloseUnauthorized, "no hello came in time")
 	}
@@ -165,6 +168,8 @@ func (s *socket) run(text bool, data []byte, id string) error {
 		return nil
 	case *events.AuthRefresh:
 		return s.refresh(c.Token)
+	case *events.CallResult:
+		return s.calls.answer(c)
 	}
 	return s.device.Do(command, id)
 }
@@ -204,13 +209,22 @@ func (s *socket) hello(hello *events.Hello) error {
 	if s.shape, err = newShape(hello); err != nil {
 		return err
 	}
+	tools, err := s.declare(hello.Tools)
+	if err != nil {
+		return err
+	}
 	s.Expect(g.cfg.Limits.MessageBytes, time.Time{})
-	device, err := g.hub.Attach(id.Caller, hello, nil, s)
+	device, err := g.hub.Attach(id.Caller, hello, tools, s)
 	if err != nil {
 		return err
 	}
 	s.device, s.bound = device, id.Device
 	s.expiry = time.AfterFunc(time.Until(id.expires), func() { s.Close(events.CloseUnauthorized, "the token has expired") })
+	for _, t := range tools {
+		if g.cfg.Tools.Has(t.Name) {
+			s.reply(&events.Error{Code: events.CodeConflict, Message: fmt.Sprintf("the gateway has a tool named %q, so the device's is not offered: rename it", t.Name)})
+		}
+	}
 	return nil
 }
 

@@ -107,10 +107,17 @@ func (g *Gateway) verify(token string) (*identity, error) {
 	}}, nil
 }
 
-func (g *Gateway) bearer(r *http.Request) (*identity, error) {
+func bearerToken(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+func (g *Gateway) bearer(r *http.Request) (*identity, error) {
+	if bearerToken(r) == "" {
 		return nil, events.Errorf(events.CodeUnauthorized, `send a token as "Authorization: Bearer TOKEN": `+"`unirealtime token` makes one")
 	}
-	return g.verify(token)
+	return g.verify(bearerToken(r))
 }

@@ -61,6 +61,10 @@ func (h *host) Checkpoint(state any) error {
 	return h.user.do(h.ctx, func(_ *user, st *core.Step) error { return st.Checkpoint(h.id(), encoded) })
 }
 
+func (h *host) Callback() (url, token string) {
+	return h.user.hub.cfg.Callback(h.caller.Workspace, h.caller.User, h.id())
+}
+
 func (h *host) Jobs() ([]events.JobUpdated, error) { return h.user.Jobs(h.ctx) }
 
 func (h *host) CancelJob(id string) error { return h.user.CancelJob(h.ctx, id) }

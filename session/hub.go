@@ -46,6 +46,8 @@ type Config struct {
 	Notifier     background.Notifier
 	Limits       Limits
 	Logger       *slog.Logger
+	// Callback implements the method of that name in tool.Host.
+	Callback func(workspace, user, call string) (url, token string)
 }
 
 // A Hub holds the users of one gateway. Locks are taken in this order: a user's, a workspace's, the hub's, a peer's.

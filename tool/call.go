@@ -49,6 +49,9 @@ type Host interface {
 	// Checkpoint detaches the call and stores state. After a restart the handler runs again, with state in Resumed.
 	Checkpoint(state any) error
 
+	// Callback returns the URL at which something outside reports on this call, and a token for that alone. See [Result.Await].
+	Callback() (url, token string)
+
 	// Jobs lists the user's running jobs and timers, oldest first.
 	Jobs() ([]events.JobUpdated, error)
 	CancelJob(id string) error

@@ -50,6 +50,16 @@ func Image(mediaType string, data []byte) Result {
 	return Result{Content: []events.Block{{Type: events.BlockImage, Source: source}}}
 }
 
+// Component returns a result that shows as a card, made from a registered template
+// and values. The model, and any place that cannot show it, gets fallback.
+func Component(template string, values any, fallback string) Result {
+	result := JSON(values)
+	if !result.IsError {
+		result.Content[0] = events.Block{Type: events.BlockComponent, Template: template, JSON: result.Content[0].JSON, Text: fallback}
+	}
+	return result
+}
+
 // Bounded returns the result within the limits above, and fit to be stored.
 func (r Result) Bounded() Result {
 	text, media := MaxResultText, MaxResultMedia

@@ -22,18 +22,19 @@ type approval struct {
 
 // approve moves a call toward approval, and says whether it has it.
 func (st *Step) approve(s *session, c *call) bool {
-	if a := st.approvals.Get(c.id); a != nil {
-		if c.approvedBy = a.ApprovedBy; c.approvedBy == "" {
-			return false
-		}
+	a := st.approvals.Get(c.id)
+	if c.judging || a != nil && a.ApprovedBy == "" {
+		return false
 	}
-	if c.tool == nil { // the call was reloaded
-		if c.tool = st.toolsFor(s.turn.caller).Get(c.name); c.tool == nil {
-			st.endCall(s, c, events.CallDone{Status: events.StatusError, Content: say("The tool is no longer available, and did not run.")})
-			return false
-		}
+	// The tool may have been replaced, or its device may have reconnected. Only a person's answer carries over.
+	if t := st.toolsFor(s.turn.caller).Get(c.name); t != c.tool {
+		c.tool, c.approvedBy = t, ""
 	}
 	switch {
+	case c.tool == nil:
+		st.endCall(s, c, events.CallDone{Status: events.StatusError, Content: say("The tool is no longer available, and did not run.")})
+	case a != nil:
+		c.approvedBy = a.ApprovedBy
 	case c.approvedBy != "":
 	case c.tool.Approve != nil:
 		c.judging = true

@@ -58,8 +58,13 @@ func (x *exchange) addMessage(f *events.MessageAdded, content []events.Block) {
 func (x *exchange) addResults(calls []*call) {
 	results := make([]events.Block, len(calls))
 	for i, c := range calls {
-		content := slices.DeleteFunc(slices.Clone(c.done.Content), blank)
-		if len(content) == 0 {
+		content := slices.Clone(c.done.Content)
+		for i, b := range content {
+			if b.Type == events.BlockComponent {
+				content[i] = events.Text("[The user is shown a card.] " + b.Text)
+			}
+		}
+		if content = slices.DeleteFunc(content, blank); len(content) == 0 {
 			content = []events.Block{events.Text("(no output)")}
 		}
 		results[i] = events.Block{

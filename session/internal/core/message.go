@@ -5,15 +5,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/unirealtime/unirealtime/events"
 )
 
-const (
-	maxContext = 16 << 10
-	maxBlocks  = 64
-)
+const maxContext = 16 << 10
 
 // A queuedMessage waits for a turn. It is not in the log yet, so the log stays in the order that the model saw.
 type queuedMessage struct {
@@ -42,52 +38,11 @@ func CheckContext(context json.RawMessage) (json.RawMessage, error) {
 	return compact.Bytes(), nil
 }
 
-// checkContent admits only what a user can say. A device cannot forge a call, a result or the model's reasoning.
-func checkContent(content []events.Block, nested bool) error {
-	if len(content) > maxBlocks {
-		return events.Errorf(events.CodeTooLarge, "the message has %d blocks; the limit is %d", len(content), maxBlocks)
-	}
-	for _, b := range content {
-		var err error
-		switch {
-		case b.Content != nil:
-			err = events.Errorf(events.CodeInvalid, "a block of a user's message cannot hold content")
-		case b.Type == events.BlockText && b.Source == nil, b.Type == events.BlockJSON && b.Source == nil && b.JSON != nil:
-		case slices.Contains([]events.BlockType{events.BlockImage, events.BlockAudio, events.BlockVideo, events.BlockDocument}, b.Type):
-			err = checkSource(b.Source, nested)
-		default:
-			err = events.Errorf(events.CodeInvalid,
-				"a user's message cannot hold this %.32q block: send text, json, or an image, audio, video or document with a source", b.Type)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func checkSource(s *events.Source, nested bool) error {
-	switch {
-	case s == nil:
-	case s.Type == events.SourceBase64 && len(s.Data) > 0 && strings.Contains(s.MediaType, "/"):
-		return events.CheckName("media type", s.MediaType)
-	case s.Data != nil:
-	case s.Type == events.SourceURL && (strings.HasPrefix(s.URL, "https://") || strings.HasPrefix(s.URL, "http://")),
-		s.Type == events.SourceFile && s.ID != "",
-		s.Type == events.SourceText && s.Text != "":
-		return nil
-	case s.Type == events.SourceBlocks && len(s.Content) > 0 && !nested:
-		return checkContent(s.Content, true)
-	}
-	return events.Errorf(events.CodeInvalid,
-		`a source is "base64" with media_type and data, "url" with an http(s) url, "file" with an id, "text" with text, or "blocks" with content`)
-}
-
 // Send takes a user's message, which the caller has found not to be a repeat.
 func (st *Step) Send(d *Device, m *events.MessageSend) error {
 	content := slices.DeleteFunc(append([]events.Block{events.Text(m.Text)}, m.Content...), blank)
 	context, err := CheckContext(m.Context)
-	if err = cmp.Or(err, events.CheckName("message's id", m.ID), checkContent(content, false)); err != nil {
+	if err = cmp.Or(err, events.CheckName("message's id", m.ID), events.CheckContent(content)); err != nil {
 		return err
 	}
 	if len(content) == 0 {

@@ -38,6 +38,8 @@ type State struct {
 	Devices  []*Device
 	sessions []*session // those with a device or a turn, and some that had one
 
+	offered offer
+
 	profiles  record.Table[profile] // at most one
 	queued    record.Table[queuedMessage]
 	approvals record.Table[approval]
@@ -170,26 +172,5 @@ func (s *State) zoneName() string {
 }
 
 func (s *State) zone() *time.Location { return events.Caller{Timezone: s.zoneName()}.Location() }
-
-// toolsFor lists what a caller may use: the gateway's tools, then those of the devices in the session.
-func (s *State) toolsFor(caller events.Caller) *tool.Set {
-	set := s.Tools.For(caller.Scopes)
-	var own, others []*tool.Tool
-	for _, d := range slices.Backward(s.Devices) {
-		for _, t := range d.Tools {
-			switch {
-			case d.Session != caller.Session || !t.Permits(caller.Scopes) || s.Tools.Has(t.Name):
-			case d.Device == caller.Device:
-				own = append(own, t)
-			default:
-				others = append(others, t)
-			}
-		}
-	}
-	if own == nil && others == nil {
-		return set
-	}
-	return tool.NewSet(slices.Concat(set.Tools(), own, others)...)
-}
 
 func after(t time.Time, d when.Duration) time.Time { return t.Add(time.Duration(d)) }

@@ -122,7 +122,7 @@ func (c *chat) Stream(ctx context.Context, req *model.Request, sink *model.Sink)
 		return model.Reply{}, err
 	}
 	var res *http.Response
-	if err := c.client.Post(ctx, "chat/completions", body, &res); err != nil { //nolint:bodyclose // the sink closes it
+	if err := c.client.Post(ctx, "chat/completions", body, &res); err != nil {
 		return model.Reply{}, c.explain(res, err)
 	}
 	sink.Own(res.Body)

@@ -49,6 +49,8 @@ type Waiting struct {
 	ExpiresAt time.Time      `json:"expires_at,omitzero"`
 	// Asked says that the user wants to hear it now, by a timer or a tap, so quiet hours do not hold it.
 	Asked bool `json:"asked,omitempty"`
+	// Schedule is the recurring job that sent it, whose next impulse replaces it.
+	Schedule string `json:"schedule,omitempty"`
 	// Roams says that any session will do while its own has no device.
 	Roams bool `json:"roams,omitempty"`
 }

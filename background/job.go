@@ -13,10 +13,11 @@ type Kind string
 
 // The kinds of job.
 const (
-	Working  Kind = "working"  // its handler, in this process
-	Awaited  Kind = "awaited"  // a report from outside
-	Timer    Kind = "timer"    // its due time
-	Proposal Kind = "proposal" // the user's decision; it then becomes a working job
+	Working   Kind = "working"   // its handler, in this process
+	Awaited   Kind = "awaited"   // a report from outside
+	Timer     Kind = "timer"     // its due time
+	Proposal  Kind = "proposal"  // the user's decision; it then becomes a working job
+	Recurring Kind = "recurring" // its schedule's next time, over and over
 )
 
 // A Job is a call that outlives its turn. It has the call's id.
@@ -30,6 +31,8 @@ type Job struct {
 	Checkpoint json.RawMessage `json:"checkpoint,omitempty"`
 	Timer      *events.Timer   `json:"timer,omitempty"`
 	DecidedBy  string          `json:"decided_by,omitempty"` // of a proposal
+	Schedule   *Schedule       `json:"schedule,omitempty"`
+	RunOf      string          `json:"run_of,omitempty"` // the recurring job that started this one
 }
 
 var instructions = map[events.Status]string{
@@ -67,5 +70,5 @@ func (j *Job) Report(content []events.Block) *Waiting {
 	if j.Status == events.StatusCancelled {
 		report.Delivery = events.NextTurn
 	}
-	return &Waiting{Impulse: report, Media: media}
+	return &Waiting{Impulse: report, Media: media, Schedule: j.RunOf}
 }

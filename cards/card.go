@@ -34,8 +34,11 @@ type Live struct {
 
 var imageURL = regexp.MustCompile(`(?i)^data:image/[a-z0-9.+-]+(;[a-z0-9=-]+)*?(;base64)?,`)
 
+// Templates holds the registered templates. A nil *Templates has none.
+type Templates struct{}
+
 // Prepare checks a card. Its error is an *events.Error.
-func Prepare(c events.Card) (*Live, error) {
+func (t *Templates) Prepare(c events.Card) (*Live, error) {
 	if err := cmp.Or(
 		events.CheckName("card's id", c.ID),
 		events.CheckName("card's session", c.Session),

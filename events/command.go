@@ -75,6 +75,14 @@ type CardDismiss struct {
 	Everyone bool   `json:"everyone,omitempty"`
 }
 
+// CardAction is what a card's script sends, for the operator's action hook.
+type CardAction struct {
+	Card     string          `json:"card"`
+	Everyone bool            `json:"everyone,omitempty"`
+	Action   string          `json:"action"`
+	Data     json.RawMessage `json:"data,omitempty"`
+}
+
 // JobCancel stops a job.
 type JobCancel struct {
 	Job string `json:"job"`
@@ -93,5 +101,6 @@ func (*MessageSend) CommandType() string    { return "message.send" }
 func (*TurnCancel) CommandType() string     { return "turn.cancel" }
 func (*ApprovalAnswer) CommandType() string { return "approval.answer" }
 func (*CardDismiss) CommandType() string    { return "card.dismiss" }
+func (*CardAction) CommandType() string     { return "card.action" }
 func (*JobCancel) CommandType() string      { return "job.cancel" }
 func (*ImpulseDeliver) CommandType() string { return "impulse.deliver" }

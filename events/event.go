@@ -65,7 +65,7 @@ func Commands() []Command {
 	return []Command{
 		&Hello{}, &AuthRefresh{}, &Ping{}, &HistoryGet{},
 		&MessageSend{}, &TurnCancel{}, &ApprovalAnswer{}, &CallResult{},
-		&CardDismiss{}, &JobCancel{}, &ImpulseDeliver{},
+		&CardDismiss{}, &CardAction{}, &JobCancel{}, &ImpulseDeliver{},
 	}
 }
 

@@ -113,6 +113,11 @@ type CardShown struct {
 	Footer    string    `json:"footer,omitempty"`
 	Image     string    `json:"image,omitempty"`
 	Countdown time.Time `json:"countdown,omitzero"` // the device shows the time left until then
+	// HTML is rendered, and must be shown in a sandbox. A device that cannot do that shows Fallback.
+	HTML     string `json:"html,omitempty"`
+	CSS      string `json:"css,omitempty"`
+	Script   string `json:"script,omitempty"`
+	Fallback string `json:"fallback,omitempty"`
 }
 
 // A Reason says why a card went away.

@@ -25,6 +25,14 @@ type Card struct {
 	Footer    string    `json:"footer,omitempty"`
 	Image     string    `json:"image,omitempty"` // a data: URL
 	Countdown time.Time `json:"countdown,omitzero"`
+
+	// An HTML card has, in place of those, a Jinja template as HTML or the name of a registered one as Template.
+	HTML       string          `json:"html,omitempty"`
+	Template   string          `json:"template,omitempty"`
+	HTMLValues json.RawMessage `json:"html_values,omitempty"` // an object; cards.Values makes one
+	CSS        string          `json:"css,omitempty"`
+	Script     string          `json:"script,omitempty"`
+	Fallback   string          `json:"fallback,omitempty"` // text for devices that show no HTML
 }
 
 // A Delivery says when an impulse enters the conversation.

@@ -75,6 +75,10 @@ func listSessions(ctx context.Context, r *request) (any, error) {
 	return map[string]any{"sessions": sessions}, err
 }
 
+func eraseSession(ctx context.Context, r *request) (any, error) {
+	return nil, r.user.EraseSession(ctx, r.param("session"))
+}
+
 // exportSession streams the log, which may be larger than memory should hold.
 func exportSession(ctx context.Context, r *request) (any, error) {
 	name, _ := events.JSON(r.param("session"))

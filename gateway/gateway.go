@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/unirealtime/unirealtime/background"
+	"github.com/unirealtime/unirealtime/cards"
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/internal/store"
 	"github.com/unirealtime/unirealtime/internal/telemetry"
@@ -52,6 +53,13 @@ type Config struct {
 	QuietHours background.QuietHours
 	// Notifier is told of impulses that have waited for their DueAfter.
 	Notifier background.Notifier
+
+	// Templates are the card templates that can be named. They may change while the gateway serves.
+	Templates *cards.Templates
+	// OnCardDismissed is told of each dismissal, and OnCardAction of what cards' scripts
+	// send. Each is called again after an error, for about a day, with the same id.
+	OnCardDismissed func(context.Context, cards.Dismissal) error
+	OnCardAction    func(context.Context, cards.Action) (cards.Reply, error)
 
 	// Data is the folder of the SQLite store and of generated secrets. The default is [DefaultData].
 	Data string
@@ -138,6 +146,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 		Model: cfg.Model, Instructions: cfg.Instructions, Tools: cfg.Tools, ToolChoice: cfg.ToolChoice,
 		TokenBudget: cfg.TokenBudget, Estimate: cfg.Estimate, MergeWindow: max(cmp.Or(cfg.MergeWindow, 40*time.Millisecond), 0),
 		QuietHours: cfg.QuietHours, Notifier: cfg.Notifier, Limits: cfg.Limits, Logger: cfg.Logger, Callback: g.callback,
+		Templates: cfg.Templates, OnCardDismissed: cfg.OnCardDismissed, OnCardAction: cfg.OnCardAction,
 	}, g.store, g.metrics)
 	g.sockets = newSockets(time.Duration(cfg.Limits.Heartbeat))
 	g.router = g.routes()

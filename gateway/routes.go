@@ -39,8 +39,15 @@ func (g *Gateway) routes() http.Handler {
 	backend("POST", "/impulses", sendImpulse)
 	backend("DELETE", "/impulses/{id}", withdrawImpulse)
 
+	both("GET", "/devices", listDevices)
+	both("DELETE", "/devices/{id}", revokeDevice)
+	both("POST", "/links", g.makeLink)
+	router.Handle("/v1/pair", g.serve(func(*request) error { return nil }, g.pair)).Methods("POST") // it checks the link's code
+	router.Handle("/v1/me/token", g.serve(g.asSelf, g.renew)).Methods("POST")
+
 	both("GET", "/sessions", listSessions)
 	both("GET", "/sessions/{session}", exportSession)
+	both("DELETE", "/sessions/{session}", eraseSession)
 	both("GET", "/sessions/{session}/media/{id}", getMedia)
 
 	router.MatcherFunc(func(r *http.Request, _ *mux.RouteMatch) bool { return !strings.HasPrefix(r.URL.Path, "/v1/") }).Handler(web.Handler())

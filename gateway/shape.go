@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"sort"
@@ -20,25 +21,26 @@ const (
 var answers = []string{"ready", "synced", "error", "pong", "auth.refreshed", "history.page", "message.repeated", "call.assigned", "call.withdrawn"}
 
 // bulky are the fields that are emptied or shortened to make an event fit, the most dispensable first.
-var bulky = []string{"content", "image", "facts", "progress", "usage", "arguments", "text", "footer", "summary", "message", "title"}
+var bulky = []string{"content", "image", "script", "css", "html", "facts", "progress", "usage", "arguments", "text", "fallback", "footer", "summary", "message", "title"}
 
-// A shape is what a small device asked for: some of the events, and none over a size.
+// A shape is what a small device asked for: some of the events, none over a size, and no HTML.
 type shape struct {
+	plain    bool
 	types    []string
 	maxBytes int
 }
 
 func newShape(hello *events.Hello) (*shape, error) {
-	limit := hello.Device.MaxMessageBytes
+	limit, plain := hello.Device.MaxMessageBytes, hello.Device.HTML != nil && !*hello.Device.HTML
 	switch {
 	case limit != 0 && limit < minMessageBytes:
 		return nil, events.Errorf(events.CodeInvalid, "max_message_bytes must be %d or more", minMessageBytes)
 	case len(hello.Events) > maxEventTypes:
 		return nil, events.Errorf(events.CodeInvalid, "events lists more than %d types", maxEventTypes)
-	case limit == 0 && hello.Events == nil:
+	case limit == 0 && hello.Events == nil && !plain:
 		return nil, nil
 	}
-	return &shape{types: hello.Events, maxBytes: limit}, nil
+	return &shape{plain: plain, types: hello.Events, maxBytes: limit}, nil
 }
 
 // apply returns the event as the device gets it, or nil.
@@ -50,9 +52,23 @@ func (s *shape) apply(event []byte) []byte {
 	}) {
 		return nil
 	}
+	if s.plain && kind == "card.shown" {
+		event = withoutHTML(event)
+	}
 	if s.maxBytes > 0 && len(event) > s.maxBytes {
 		return truncate(event, kind, s.maxBytes)
 	}
+	return event
+}
+
+// withoutHTML makes an HTML card a text card of its fallback.
+func withoutHTML(event []byte) []byte {
+	var card events.CardShown
+	if json.Unmarshal(event, &card) != nil || card.HTML+card.Fallback == "" {
+		return event
+	}
+	card.HTML, card.CSS, card.Script, card.Message = "", "", "", cmp.Or(card.Message, card.Fallback)
+	event, _ = events.Marshal(&card)
 	return event
 }
 
@@ -74,7 +90,7 @@ func truncate(event []byte, kind string, limit int) []byte {
 			fields[name] = json.RawMessage("[]")
 		case value[0] == '{':
 			fields[name] = json.RawMessage("{}")
-		case value[0] == '"' && name != "image":
+		case value[0] == '"' && !slices.Contains([]string{"image", "script", "css", "html"}, name): // a part of those is no use
 			fields[name] = shorten(gjson.ParseBytes(value).Str, len(value)-over)
 		default:
 			delete(fields, name)

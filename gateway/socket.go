@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -214,7 +215,7 @@ func (s *socket) hello(hello *events.Hello) error {
 		return err
 	}
 	s.Expect(g.cfg.Limits.MessageBytes, time.Time{})
-	device, err := g.hub.Attach(id.Caller, hello, tools, s)
+	device, err := g.hub.Attach(id.Caller, id.credential, hello, tools, s)
 	if err != nil {
 		return err
 	}
@@ -235,6 +236,9 @@ func (s *socket) refresh(token string) error {
 	}
 	if id.Workspace != s.device.Workspace || id.User != s.device.User || id.Device != s.bound {
 		return events.Errorf(events.CodeUnauthorized, "the new token is for another user or device: open a new socket for it")
+	}
+	if err := s.gateway.hub.User(id.Workspace, id.User).Admits(context.Background(), id.credential); err != nil {
+		return err
 	}
 	s.device.Refresh(id.Caller)
 	s.expiry.Reset(time.Until(id.expires))

@@ -12,6 +12,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/session"
 )
 
 const (
@@ -25,7 +26,7 @@ type Claims struct {
 	User      string
 	Workspace string   // [DefaultWorkspace] if empty
 	Device    string   // binds the token to one device id
-	Scopes    []string // "admin" opens the HTTP API; "tools:read", "tools:write" and "tools:propose" restrict tools
+	Scopes    []string // "admin" opens the HTTP API; "devices" may add devices; "tools:read", "tools:write" and "tools:propose" restrict tools
 	TTL       time.Duration
 }
 
@@ -49,7 +50,7 @@ func (g *Gateway) Token(c Claims) (string, error) { return Sign(g.secret, c) }
 
 // Link returns a link that signs a user of the default workspace in to the web app, for 30 days.
 func (g *Gateway) Link(user string) (string, error) {
-	token, err := g.Token(Claims{User: user, TTL: linkTTL})
+	token, err := g.Token(Claims{User: user, Scopes: []string{pairScope}, TTL: linkTTL})
 	return g.cfg.PublicURL + "/#token=" + token, err
 }
 
@@ -63,7 +64,8 @@ func checkNames(user, workspace, device string) error {
 // An identity is a verified token.
 type identity struct {
 	events.Caller
-	expires time.Time
+	credential session.Credential
+	expires    time.Time
 }
 
 func (id *identity) admin() bool { return slices.Contains(id.Scopes, "admin") }
@@ -73,9 +75,10 @@ type tokenClaims struct {
 	Workspace string           `json:"workspace"`
 	Device    string           `json:"device"`
 	Scope     jwt.ClaimStrings `json:"scope"`
+	Paired    bool             `json:"unirealtime_paired"`
 }
 
-var tokenParser = jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired())
+var tokenParser = jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired(), jwt.WithJSONNumber())
 
 func (g *Gateway) verify(token string) (*identity, error) {
 	refuse := func(format string, args ...any) (*identity, error) {
@@ -101,7 +104,11 @@ func (g *Gateway) verify(token string) (*identity, error) {
 	if err := events.CheckJSON(payload); err != nil {
 		return refuse("the token's claims are %v", err)
 	}
-	return &identity{expires: claims.ExpiresAt.Time, Caller: events.Caller{
+	credential := session.Credential{Device: claims.Device, Paired: claims.Paired}
+	if claims.IssuedAt != nil {
+		credential.IssuedAt = claims.IssuedAt.Time
+	}
+	return &identity{credential: credential, expires: claims.ExpiresAt.Time, Caller: events.Caller{
 		Workspace: cmp.Or(claims.Workspace, DefaultWorkspace), User: claims.Subject, Device: claims.Device,
 		Claims: payload, Scopes: strings.Fields(strings.Join(claims.Scope, " ")),
 	}}, nil
@@ -119,5 +126,9 @@ func (g *Gateway) bearer(r *http.Request) (*identity, error) {
 	if bearerToken(r) == "" {
 		return nil, events.Errorf(events.CodeUnauthorized, `send a token as "Authorization: Bearer TOKEN": `+"`unirealtime token` makes one")
 	}
-	return g.verify(bearerToken(r))
+	id, err := g.verify(bearerToken(r))
+	if err != nil {
+		return nil, err
+	}
+	return id, g.hub.User(id.Workspace, id.User).Admits(r.Context(), id.credential)
 }

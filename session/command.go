@@ -34,6 +34,8 @@ func (d *Device) decide(st *core.Step, command events.Command) error {
 		return st.Answer(&d.Device, c)
 	case *events.CardDismiss:
 		st.Dismiss(c, d.user.space.live())
+	case *events.CardAction:
+		return st.Act(&d.Device, c, d.user.space.live())
 	case *events.JobCancel:
 		return st.CancelJob(c.Job)
 	case *events.ImpulseDeliver:

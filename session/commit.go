@@ -48,6 +48,13 @@ func (b *batch) fail(cause error) {
 
 func (b *batch) add(s *store.Step) {
 	b.Due, b.Busy = s.Due, s.Busy
+	for _, name := range s.Erase { // the store erases first, so what was to be written before must go here
+		b.Erase = append(b.Erase, name)
+		b.Sessions = slices.DeleteFunc(b.Sessions, func(s store.Session) bool { return s.Name == name })
+		b.Facts = slices.DeleteFunc(b.Facts, func(f store.Fact) bool { return f.Session == name })
+		b.Marks = slices.DeleteFunc(b.Marks, func(m store.Mark) bool { return m.Session == name })
+		b.Media = slices.DeleteFunc(b.Media, func(m store.Media) bool { return m.Session == name })
+	}
 	b.Sessions, b.Facts = append(b.Sessions, s.Sessions...), append(b.Facts, s.Facts...)
 	b.Records, b.Marks, b.Media = append(b.Records, s.Records...), append(b.Marks, s.Marks...), append(b.Media, s.Media...)
 	for _, f := range s.Facts {
@@ -148,6 +155,9 @@ func (u *user) mark(id store.MarkID) (value string, found bool, err error) {
 			if m.MarkID == id {
 				return m.Value, true, nil
 			}
+		}
+		if slices.Contains(b.Erase, id.Session) {
+			return "", false, nil
 		}
 	}
 	if value, found, err = u.hub.store.Mark(u.hub.ctx, u.key, id); err != nil {

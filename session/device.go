@@ -33,9 +33,9 @@ type Device struct {
 	detached bool
 }
 
-// Attach joins a peer to the session that its hello names, and returns once it is in sync. The caller
-// gives what the token says: the workspace, user, claims and scopes, and the device if the token binds one.
-func (h *Hub) Attach(caller events.Caller, hello *events.Hello, tools []*tool.Tool, peer Peer) (*Device, error) {
+// Attach joins a peer to the session that its hello names, and returns once it is in sync. Caller and
+// credential give what the token says: the workspace, user, claims and scopes, and the device if it binds one.
+func (h *Hub) Attach(caller events.Caller, credential Credential, hello *events.Hello, tools []*tool.Tool, peer Peer) (*Device, error) {
 	d, err := newDevice(caller, hello)
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func (h *Hub) Attach(caller events.Caller, hello *events.Hello, tools []*tool.To
 		if h.draining.Load() {
 			return errStopping
 		}
-		if err := u.admit(d); err != nil {
+		if err := u.admit(d, credential); err != nil {
 			return err
 		}
 		greeting := u.awake.state.Greet(&d.Device)
@@ -90,20 +90,19 @@ func newDevice(caller events.Caller, hello *events.Hello) (*Device, error) {
 // ID is the device's id.
 func (d *Device) ID() string { return d.Caller.Device }
 
-func (u *user) admit(d *Device) error {
+func (u *user) admit(d *Device, credential Credential) error {
 	if err := u.wake(); err != nil {
+		return err
+	}
+	if err := u.awake.state.Admits(credential); err != nil {
 		return err
 	}
 	if err := u.open(u.awake, d.Session); err != nil {
 		return u.hub.storeError(err)
 	}
-	replaced := slices.IndexFunc(u.devices, func(old *Device) bool {
+	u.closeWhere(events.CloseReplaced, func(old *Device) bool {
 		return d.stated && old.stated && old.ID() == d.ID() && old.Session == d.Session
 	})
-	if replaced >= 0 {
-		u.devices[replaced].close(events.CloseReplaced, nil)
-		u.remove(u.devices[replaced])
-	}
 	if limit := u.hub.policy.Connections; len(u.devices) >= limit {
 		return events.Errorf(events.CodeOverLimit, "the user already has %d sockets open: close one", limit)
 	}

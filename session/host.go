@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/unirealtime/unirealtime/background"
+	"github.com/unirealtime/unirealtime/cards"
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/session/internal/core"
 	"github.com/unirealtime/unirealtime/tool"
@@ -112,10 +113,10 @@ func (h *host) timer(spec events.Timer) (t *core.Timer, err error) {
 		spec.Impulse = &checked
 	}
 	t = &core.Timer{Spec: &spec}
-	if t.Card, err = prepare(h.addressed(spec.Card)); err != nil {
+	if t.Card, err = h.user.hub.prepare(h.addressed(spec.Card)); err != nil {
 		return nil, err
 	}
-	t.Alarm, err = prepare(spec.Alarm)
+	t.Alarm, err = h.user.hub.prepare(spec.Alarm)
 	return t, err
 }
 
@@ -125,6 +126,19 @@ func (h *host) outcome(result tool.Result) core.Outcome {
 		return core.Outcome{Status: events.StatusError, Content: result.Content}
 	}
 	outcome := core.Outcome{Status: events.StatusOK, Content: result.Content, Await: result.Await}
+	for _, b := range result.Content {
+		if b.Type != events.BlockComponent {
+			continue
+		}
+		card, err := h.user.hub.prepare(h.addressed(&events.Card{Template: b.Template, HTMLValues: b.JSON, Fallback: b.Text}))
+		if err != nil { // the tool has done its work, so its words are shown instead
+			h.user.hub.cfg.Logger.Error("a tool's component cannot be rendered; push it as a card to see why", "template", b.Template)
+			card, err = h.user.hub.prepare(h.addressed(&events.Card{Message: events.Cut(b.Text, cards.MaxText)}))
+		}
+		if err == nil {
+			outcome.Cards = append(outcome.Cards, card)
+		}
+	}
 	if result.Timer != nil {
 		var err error
 		if outcome.Timer, err = h.timer(*result.Timer); err != nil {

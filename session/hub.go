@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/unirealtime/unirealtime/background"
+	"github.com/unirealtime/unirealtime/cards"
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/internal/store"
 	"github.com/unirealtime/unirealtime/internal/telemetry"
@@ -35,17 +36,20 @@ type Limits = core.Limits
 
 // Config is the part of a gateway's configuration that concerns conversations. The gateway's Config documents it.
 type Config struct {
-	Model        model.Model
-	Instructions string
-	Tools        *tool.Registry
-	ToolChoice   tool.Choice
-	TokenBudget  int
-	Estimate     func([]events.Block) int
-	MergeWindow  time.Duration
-	QuietHours   background.QuietHours
-	Notifier     background.Notifier
-	Limits       Limits
-	Logger       *slog.Logger
+	Model           model.Model
+	Instructions    string
+	Tools           *tool.Registry
+	ToolChoice      tool.Choice
+	TokenBudget     int
+	Estimate        func([]events.Block) int
+	MergeWindow     time.Duration
+	QuietHours      background.QuietHours
+	Notifier        background.Notifier
+	Templates       *cards.Templates
+	OnCardDismissed func(context.Context, cards.Dismissal) error
+	OnCardAction    func(context.Context, cards.Action) (cards.Reply, error)
+	Limits          Limits
+	Logger          *slog.Logger
 	// Callback implements the method of that name in tool.Host.
 	Callback func(workspace, user, call string) (url, token string)
 }
@@ -77,7 +81,7 @@ func NewHub(cfg Config, s *store.Store, metrics *telemetry.Metrics) *Hub {
 		Limits: cfg.Limits.OrDefaults(), Instructions: cfg.Instructions,
 		Tools: cmp.Or(cfg.Tools, &tool.Registry{}), ToolChoice: cfg.ToolChoice,
 		TokenBudget: cfg.TokenBudget, Estimate: cfg.Estimate, Quiet: cfg.QuietHours,
-		Hooks:   map[core.HookKind]bool{core.Notify: cfg.Notifier != nil},
+		Hooks:   map[core.HookKind]bool{core.Notify: cfg.Notifier != nil, core.Dismissed: cfg.OnCardDismissed != nil, core.Acted: cfg.OnCardAction != nil},
 		StoreID: s.ID(), NewID: NewID,
 	}
 	if cfg.Estimate == nil {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"time"
 
+	"github.com/unirealtime/unirealtime/background"
 	"github.com/unirealtime/unirealtime/cards"
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/session/internal/core"
@@ -22,6 +24,24 @@ func (u User) Jobs(ctx context.Context) (jobs []events.JobUpdated, err error) {
 	return jobs, err
 }
 
+// Schedule sets a recurring job, which goes on until it is cancelled.
+func (u User) Schedule(ctx context.Context, s background.Schedule) error {
+	s, err := s.Check(time.Now())
+	if err != nil {
+		return err
+	}
+	if s.Tool != "" {
+		t, err := u.hub.policy.Tools.Get(s.Tool)
+		if err == nil {
+			s.Arguments, err = t.Check(s.Arguments)
+		}
+		if err != nil {
+			return events.Errorf(events.CodeInvalid, "schedule %q: %v", s.ID, err)
+		}
+	}
+	return u.do(ctx, func(_ *user, st *core.Step) error { return st.Schedule(s) })
+}
+
 // CancelJob stops a job, timer or proposal.
 func (u User) CancelJob(ctx context.Context, id string) error {
 	return u.do(ctx, func(_ *user, st *core.Step) error { return st.CancelJob(id) })
@@ -34,7 +54,7 @@ func (u User) ReportProgress(ctx context.Context, id string, progress any, card 
 	if err != nil {
 		return err
 	}
-	live, err := prepare(card)
+	live, err := u.hub.prepare(card)
 	if err != nil {
 		return err
 	}
@@ -54,7 +74,7 @@ func (u User) ReportProgress(ctx context.Context, id string, progress any, card 
 
 // FinishJob ends a running call or job with its result. Finishing it again changes nothing.
 func (u User) FinishJob(ctx context.Context, id string, result tool.Result) error {
-	outcome := (&host{}).outcome(result.Bounded())
+	outcome := (&host{user: u}).outcome(result.Bounded())
 	return u.do(ctx, func(loop *user, st *core.Step) error {
 		if st.Ended(id, outcome) {
 			return nil
@@ -88,9 +108,9 @@ func bounded(what string, v any, limit int) (json.RawMessage, error) {
 	return encoded, nil
 }
 
-func prepare(card *events.Card) (*cards.Live, error) {
+func (h *Hub) prepare(card *events.Card) (*cards.Live, error) {
 	if card == nil {
 		return nil, nil
 	}
-	return cards.Prepare(*card)
+	return h.cfg.Templates.Prepare(*card)
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/unirealtime/unirealtime/background"
-	"github.com/unirealtime/unirealtime/cards"
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/internal/store"
 	"github.com/unirealtime/unirealtime/session/internal/core"
@@ -61,7 +60,7 @@ func (u User) do(ctx context.Context, input func(*user, *core.Step) error) error
 
 // PushCard shows a card on the user's devices, and returns its id.
 func (u User) PushCard(ctx context.Context, card events.Card) (id string, err error) {
-	live, err := cards.Prepare(card)
+	live, err := u.hub.prepare(&card)
 	if err != nil {
 		return "", err
 	}
@@ -71,7 +70,7 @@ func (u User) PushCard(ctx context.Context, card events.Card) (id string, err er
 
 // UpdateCard replaces a card that is still live. It does not bring back a dismissed one.
 func (u User) UpdateCard(ctx context.Context, card events.Card) error {
-	live, err := cards.Prepare(card)
+	live, err := u.hub.prepare(&card)
 	if err != nil {
 		return err
 	}
@@ -145,6 +144,25 @@ func (u User) Sessions(ctx context.Context) ([]Summary, error) {
 	return list, nil
 }
 
+// EraseSession deletes a session and cancels its work. Its devices reconnect to an empty one.
+func (u User) EraseSession(ctx context.Context, session string) error {
+	return u.do(ctx, func(loop *user, st *core.Step) error {
+		if err := loop.open(loop.awake, session); err != nil {
+			return u.hub.storeError(err)
+		}
+		if !st.Stored(session) {
+			return errNoSession(session)
+		}
+		loop.closeWhere(events.CloseRetry, func(d *Device) bool { return d.Session == session })
+		st.Erase(session)
+		return nil
+	})
+}
+
+func errNoSession(name string) error {
+	return events.Errorf(events.CodeNotFound, "the user has no session %.64q", name)
+}
+
 // Export passes each fact of a session to fn, oldest first, encoded as devices get it.
 func (u User) Export(ctx context.Context, session string, fn func(fact []byte) error) error {
 	head, err := u.hub.store.Session(ctx, u.key, session)
@@ -152,7 +170,7 @@ func (u User) Export(ctx context.Context, session string, fn func(fact []byte) e
 		return u.hub.storeError(err)
 	}
 	if head.Seq == 0 {
-		return events.Errorf(events.CodeNotFound, "the user has no session %.64q", session)
+		return errNoSession(session)
 	}
 	const chunk = 100
 	for after := int64(0); after < head.Seq; after += chunk {

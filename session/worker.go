@@ -2,14 +2,10 @@ package session
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
-	"github.com/unirealtime/unirealtime/background"
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/session/internal/core"
 	"github.com/unirealtime/unirealtime/tool"
@@ -165,34 +161,4 @@ func (u *user) run(w *worker) task {
 		}
 		return func(st *core.Step) { st.Ended(w.ID, outcome) }
 	}
-}
-
-func (u *user) hook(w *worker) task {
-	hook := u.awake.state.Hook(w.ID)
-	return func(ctx context.Context) func(*core.Step) {
-		ctx, cancel := context.WithTimeout(ctx, hookTimeout)
-		defer cancel()
-		err := u.hub.callHook(ctx, hook)
-		if err != nil {
-			u.hub.cfg.Logger.Warn("a hook failed, and is retried for about a day", "hook", hook.Kind, "id", hook.ID, "error", err)
-		}
-		return func(st *core.Step) { st.Delivered(w.ID, err == nil) }
-	}
-}
-
-func (h *Hub) callHook(ctx context.Context, hook core.Hook) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic of type %T\n%s", cause, debug.Stack())
-		}
-	}()
-	if !h.policy.Hooks[hook.Kind] { // it was stored under another configuration
-		return nil
-	}
-	var n background.Notification
-	if err := json.Unmarshal(hook.Payload, &n); err != nil {
-		return err
-	}
-	n.ID = hook.ID
-	return h.cfg.Notifier.Notify(ctx, n)
 }

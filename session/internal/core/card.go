@@ -93,6 +93,47 @@ func (st *Step) Dismiss(c *events.CardDismiss, shared []*cards.Live) {
 	}
 	st.hidden.Put(c.Card, &hiddenCard{Card: c.Card, Push: shared[i].Push})
 	st.send(Notice{Event: &events.CardDismissed{Card: c.Card, Everyone: true, Reason: events.ByUser}, Shared: shared[i]})
+	st.dismissed(shared[i], events.ByUser)
+}
+
+func (st *Step) dismissed(card *cards.Live, reason events.Reason) {
+	st.addHook("", Dismissed, cards.Dismissal{Workspace: st.key.Workspace, User: st.key.User, Card: card.CardShown, Reason: reason})
+}
+
+// A CardAction is an action, with the audience of the card that sent it.
+type CardAction struct {
+	cards.Action
+	CardSession string `json:"card_session,omitempty"`
+	CardDevice  string `json:"card_device,omitempty"`
+}
+
+// Act takes what the script of a card on a device sent. Shared are the workspace's live cards.
+func (st *Step) Act(d *Device, c *events.CardAction, shared []*cards.Live) error {
+	card := st.cards.Get(c.Card)
+	if c.Everyone || card == nil {
+		card = nil
+		if i := slices.IndexFunc(shared, func(card *cards.Live) bool { return card.Card == c.Card && !st.Hides(card) }); i >= 0 {
+			card = shared[i]
+		}
+	}
+	switch err := events.CheckName("action's name", c.Action); {
+	case err != nil:
+		return err
+	case c.Action == "":
+		return events.Errorf(events.CodeInvalid, "the action has no name")
+	case len(c.Data) > cards.MaxActionData:
+		return events.Errorf(events.CodeTooLarge, "the action's data is %d bytes; the limit is %d", len(c.Data), cards.MaxActionData)
+	case card == nil || !card.Reaches(d.Session, d.Device):
+		return events.Errorf(events.CodeNotFound, "card %.64q is not live on this device", c.Card)
+	case !st.Hooks[Acted]:
+		return events.Errorf(events.CodeInvalid, "the gateway has no hook for card actions: its operator can set one")
+	case st.hooksFull():
+		return events.Errorf(events.CodeOverLimit, "too many actions are waiting for the hook: try later")
+	}
+	st.addHook("", Acted, CardAction{CardSession: card.Session, CardDevice: card.Device, Action: cards.Action{
+		Workspace: d.Workspace, User: d.User, Session: d.Session, Device: d.Device, Card: c.Card, Everyone: card.Everyone, Action: c.Action, Data: c.Data,
+	}})
+	return nil
 }
 
 // Hides says whether the user has dismissed this push of a card for everyone.
@@ -111,6 +152,7 @@ func (st *Step) removeCard(id string, reason events.Reason) bool {
 	}
 	st.cards.Delete(id)
 	st.send(Notice{Event: &events.CardDismissed{Card: id, Everyone: card.Everyone, Reason: reason}, To: audience(card)})
+	st.dismissed(card, reason)
 	return true
 }
 

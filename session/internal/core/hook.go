@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	maxHooks = 1000
+	maxHooks     = 1000
+	maxHookBytes = 32 << 20
 	// A hook is retried after 1 s, 2 s, 4 s… up to 17 minutes, which makes about a day.
 	maxAttempts = 96
 	maxDoubling = 10
@@ -18,8 +19,12 @@ const (
 // A HookKind says what a [Hook] carries. The kinds are part of the store's format.
 type HookKind string
 
-// Notify carries a background.Notification.
-const Notify HookKind = "notification"
+// The kinds of hook, each with its payload.
+const (
+	Notify    HookKind = "notification"   // background.Notification
+	Dismissed HookKind = "card.dismissed" // cards.Dismissal
+	Acted     HookKind = "card.action"    // CardAction
+)
 
 // A Hook is an event for the operator's code. It is stored with the change that
 // caused it, and kept until it has been taken, so it is sent at least once.
@@ -40,7 +45,7 @@ func (st *Step) addHook(key string, kind HookKind, payload any) {
 	if !st.Hooks[kind] {
 		return
 	}
-	if st.hooks.Len() >= maxHooks { // the receiver has been down for long: the newest events matter most
+	for st.hooksFull() { // the receiver has been down for long: the newest events matter most
 		st.hooks.Delete(st.hooks.All()[0].Key)
 	}
 	data, err := events.JSON(payload)
@@ -52,6 +57,14 @@ func (st *Step) addHook(key string, kind HookKind, payload any) {
 		h.Key = h.ID
 	}
 	st.hooks.Put(h.Key, h)
+}
+
+func (s *State) hooksFull() bool {
+	size := 0
+	for _, h := range s.hooks.All() {
+		size += len(h.Payload)
+	}
+	return s.hooks.Len() >= maxHooks || size >= maxHookBytes
 }
 
 // advanceHooks sends one hook at a time, the oldest that is due.

@@ -28,6 +28,11 @@ func (st *Step) queueImpulse(w *background.Waiting) {
 	if w.ID == "" {
 		w.ID = "imp_" + st.NewID()
 	}
+	for _, old := range st.impulses.All() {
+		if w.Schedule != "" && old.Schedule == w.Schedule {
+			st.settle(old, events.ImpulseWithdrawn)
+		}
+	}
 	p := st.profile()
 	p.Timezone = st.zoneName()
 	st.setProfile(p)

@@ -133,6 +133,8 @@ func (st *Step) advanceJobs() {
 		switch {
 		case j.Kind == background.Timer && st.due(j.DueAt):
 			st.ring(j)
+		case j.Kind == background.Recurring && st.due(j.DueAt):
+			st.recur(j)
 		case st.due(j.Deadline):
 			st.endJob(j, events.StatusUnknown, say("The job reached its deadline without a result."))
 		case j.unshown && st.passed(j.nextReport):
@@ -170,7 +172,9 @@ func (st *Step) removeJob(j *job, status events.Status) {
 // endJob ends a job, and queues its result in the same step, whether or not the queue is full.
 func (st *Step) endJob(j *job, status events.Status, content []events.Block) {
 	st.removeJob(j, status)
-	st.queueImpulse(j.Report(content))
+	if j.RunOf == "" || status != events.StatusCompleted || len(content) > 0 {
+		st.queueImpulse(j.Report(content))
+	}
 }
 
 // CancelJob stops a job, timer or proposal.

@@ -198,7 +198,7 @@ func pick[T any](t *rapid.T, from ...T) T {
 }
 
 func (a *audit) card(t *rapid.T) *cards.Live {
-	card, err := cards.Prepare(events.Card{
+	card, err := new(cards.Templates).Prepare(events.Card{
 		ID: pick(t, "", "x", "y"), Title: pick(t, "one", "two"), Session: pick(t, "", "A"), Device: pick(t, "", "", "phone"),
 		Timeout: when.Duration(pick(t, 0, time.Minute)),
 	})

@@ -49,6 +49,7 @@ type State struct {
 	cards     cards.Board
 	hidden    record.Table[hiddenCard]
 	hooks     record.Table[Hook]
+	known     record.Table[KnownDevice]
 }
 
 // A Device is one socket, as the rules see it.
@@ -77,7 +78,7 @@ type table interface {
 func (s *State) tables(yield func(string, table) bool) {
 	_ = yield("profile", &s.profiles) && yield("queued", &s.queued) && yield("approval", &s.approvals) &&
 		yield("grant", &s.grants) && yield("job", &s.jobs) && yield("impulse", &s.impulses) &&
-		yield("card", &s.cards) && yield("hidden", &s.hidden) && yield("hook", &s.hooks)
+		yield("card", &s.cards) && yield("hidden", &s.hidden) && yield("hook", &s.hooks) && yield("device", &s.known)
 }
 
 // Load rebuilds a user from their records. The caller then adds the sessions
@@ -106,8 +107,7 @@ func (s *State) Has(name string) bool { return s.session(name) != nil }
 func (s *State) Add(head store.Session, open []store.Fact) error {
 	added := &session{Session: head, cold: head.Seq + 1}
 	if head.Epoch == "" {
-		// Nothing is stored before a first input, so the epoch must follow from what is.
-		added.Epoch = s.StoreID + "." + strconv.Itoa(s.profile().Erasures)
+		added.Epoch = s.newEpoch()
 	}
 	if head.Open > 0 {
 		added.cold, added.Open = head.Open, 0
@@ -118,6 +118,9 @@ func (s *State) Add(head store.Session, open []store.Fact) error {
 	s.sessions = append(s.sessions, added)
 	return nil
 }
+
+// newEpoch is that of a session with no facts. Nothing is stored before a first input, so it must follow from what is.
+func (s *State) newEpoch() string { return s.StoreID + "." + strconv.Itoa(s.profile().Erasures) }
 
 // Prune forgets the sessions that have no turn and no device. Every step so far must have been stored.
 func (s *State) Prune() {

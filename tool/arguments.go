@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -20,16 +18,28 @@ const (
 	maxDepth         = 64
 	maxDigits        = 400 // in a number, and in its exponent: validation does exact arithmetic
 	maxComplaint     = 2000
+	// A step applies one schema to one value.
+	baseSteps    = 100_000
+	stepsPerByte = 8
 )
 
 // Check returns arguments as the handler will get them: valid, with defaults
 // filled in and every digit kept. Its error is worded for the model.
 func (t *Tool) Check(arguments []byte) (json.RawMessage, error) {
+	if t.schema == nil {
+		return nil, t.Err()
+	}
 	args, err := ParseArguments(arguments)
 	if err != nil {
 		return nil, err
 	}
-	complete(t.schema, args)
+	c := completer{room: maxArgumentBytes, steps: baseSteps + stepsPerByte*len(arguments)}
+	if c.complete(t.schema, args); c.room < 0 {
+		return nil, fmt.Errorf("invalid arguments: their defaults come to more than %d bytes; send fewer items", maxArgumentBytes)
+	}
+	if !c.affords(t.schema, args, nil) {
+		return nil, errors.New("invalid arguments: they are too complex to validate; send fewer values, nested less deeply")
+	}
 	if err := t.schema.Validate(args); err != nil {
 		_, causes, _ := strings.Cut(err.Error(), "\n")
 		return nil, fmt.Errorf("invalid arguments; correct them and call again:\n%s", events.Cut(causes, maxComplaint))
@@ -85,73 +95,4 @@ func checkShape(value any, depth int) error {
 		}
 	}
 	return nil
-}
-
-// complete fills in defaults, and mends two habits of models: null for an
-// argument that they mean to leave out, and 5.0 for the integer 5.
-func complete(schema *jsonschema.Schema, value any) any {
-	for _, s := range inForce(schema, nil) {
-		switch v := value.(type) {
-		case map[string]any:
-			completeObject(s, v)
-		case []any:
-			items, _ := s.Items.(*jsonschema.Schema)
-			if s.Items2020 != nil && s.PrefixItems == nil {
-				items = s.Items2020
-			}
-			for i := range v {
-				v[i] = complete(items, v[i])
-			}
-		case json.Number:
-			if strings.ContainsAny(string(v), ".eE") && s.Types != nil && slices.Contains(s.Types.ToStrings(), "integer") {
-				if n, ok := new(big.Rat).SetString(string(v)); ok && n.IsInt() {
-					value = json.Number(n.Num().String())
-				}
-			}
-		}
-	}
-	return value
-}
-
-func completeObject(s *jsonschema.Schema, object map[string]any) {
-	if others, ok := s.AdditionalProperties.(*jsonschema.Schema); ok && s.PatternProperties == nil {
-		for name, value := range object {
-			if s.Properties[name] == nil {
-				object[name] = complete(others, value)
-			}
-		}
-	}
-	for name, property := range s.Properties {
-		value, given := object[name]
-		if given && (value != nil || property.Validate(nil) == nil) {
-			object[name] = complete(property, value)
-			continue
-		}
-		delete(object, name)
-		for _, p := range inForce(property, nil) {
-			if p.Default != nil {
-				object[name] = clone(*p.Default)
-				break
-			}
-		}
-	}
-}
-
-// inForce lists schema and those that it pulls in unconditionally, each once.
-func inForce(schema *jsonschema.Schema, found []*jsonschema.Schema) []*jsonschema.Schema {
-	if schema == nil || slices.Contains(found, schema) {
-		return found
-	}
-	found = inForce(schema.Ref, append(found, schema))
-	for _, part := range schema.AllOf {
-		found = inForce(part, found)
-	}
-	return found
-}
-
-// clone copies a decoded JSON value, so that no call can change a schema's default.
-func clone(value any) any {
-	data, _ := json.Marshal(value)
-	value, _ = jsonschema.UnmarshalJSON(bytes.NewReader(data))
-	return value
 }

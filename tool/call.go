@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -78,7 +79,7 @@ func (t *Tool) Run(ctx context.Context, call *Call) (Result, error) {
 func guard[T any](call *Call, fn func() (T, error)) (value T, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			call.Logger.Error("a tool panicked", "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+			cmp.Or(call.Logger, slog.Default()).Error("a tool panicked", "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
 			err = errors.New("the tool panicked, which is a bug in the tool; it may have done part of its work")
 		}
 	}()

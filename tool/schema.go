@@ -5,53 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 
-	generate "github.com/invopop/jsonschema"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-const maxSchemaBytes = 256 << 10
-
-// reflectSchema describes A with no references, which more models follow, unless A contains itself.
-func reflectSchema[A any]() (schema json.RawMessage, err error) {
-	t := reflect.TypeFor[A]()
-	defer func() {
-		if cause := recover(); cause != nil { // the generator's way to refuse a type
-			err = fmt.Errorf("%v has no JSON Schema: %v", t, cause)
-		}
-	}()
-	recursive := contains(t, map[reflect.Type]bool{})
-	root := (&generate.Reflector{Anonymous: true, DoNotReference: !recursive}).ReflectFromType(t)
-	if root.Ref != "" {
-		// Providers want an object at the root. The definition stays, for the references to it.
-		expanded := *root.Definitions[root.Ref[len("#/$defs/"):]]
-		expanded.Definitions = root.Definitions
-		root = &expanded
-	}
-	root.Version = ""
-	return json.Marshal(root)
-}
-
-// contains says whether t leads back to itself or to a type on the path to it.
-func contains(t reflect.Type, path map[reflect.Type]bool) bool {
-	if path[t] {
-		return true
-	}
-	path[t] = true
-	defer delete(path, t)
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		return contains(t.Elem(), path)
-	case reflect.Struct:
-		for f := range t.Fields() {
-			if (f.IsExported() || f.Anonymous) && contains(f.Type, path) {
-				return true
-			}
-		}
-	}
-	return false
-}
+const (
+	maxSchemaBytes = 256 << 10
+	noParameters   = `{"type":"object","properties":{}}`
+)
 
 func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
 	if len(schema) > maxSchemaBytes {

@@ -35,6 +35,7 @@ func NewSet(tools ...*Tool) *Set {
 		if alias != name && plain[alias] > 1 {
 			alias = hashedAlias(name)
 		}
+		alias = s.unclaimed(name, alias)
 		s.tools = append(s.tools, s.byName[name])
 		s.aliases[name], s.names[alias] = alias, name
 	}
@@ -64,10 +65,15 @@ func (s *Set) Alias(name string) string {
 	if s.Get(name) != nil {
 		return s.aliases[name]
 	}
-	if alias := plainAlias(name); s.Resolve(alias) == alias && s.Get(alias) == nil {
-		return alias
+	return s.unclaimed(name, plainAlias(name))
+}
+
+// unclaimed returns alias or, if that is another tool's name or alias, a hashed one that is not.
+func (s *Set) unclaimed(name, alias string) string {
+	for salted := name; s.Resolve(alias) != alias || alias != name && s.Get(alias) != nil; salted += "_" {
+		alias = hashedAlias(salted)
 	}
-	return hashedAlias(name)
+	return alias
 }
 
 // Resolve undoes [Set.Alias]. What is no alias is returned as it is.

@@ -107,7 +107,7 @@ func Dynamic(d Descriptor, handler Handler) *Tool {
 		d.Scope = Write
 	}
 	if len(d.Parameters) == 0 {
-		d.Parameters = json.RawMessage(`{"type":"object","properties":{}}`)
+		d.Parameters = json.RawMessage(noParameters)
 	}
 	t := &Tool{Descriptor: d, handler: handler}
 	t.schema, t.err = compile(d.Parameters)
@@ -118,6 +118,9 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
 
 // Err reports what is wrong with the tool's definition.
 func (t *Tool) Err() error {
+	if t == nil {
+		return errors.New("a tool is nil: make it with tool.New or tool.Dynamic")
+	}
 	err := t.err
 	switch {
 	case err != nil:
@@ -127,6 +130,8 @@ func (t *Tool) Err() error {
 		err = errors.New("it has no handler: make it with tool.New or tool.Dynamic")
 	case !slices.Contains([]Scope{Read, Write, Propose}, t.Scope):
 		err = fmt.Errorf("its scope is %.32q; use read, write or propose", t.Scope)
+	case t.Timeout < 0 || t.JobTimeout < 0:
+		err = errors.New("its time-out is negative; use zero for the gateway's limit")
 	case t.AutoApprove && t.BackendApproves:
 		err = errors.New("it is both auto-approved and approved by the backend; choose one")
 	case t.AutoApprove && t.Scope == Propose:

@@ -1,0 +1,148 @@
+package tool
+
+import (
+	"cmp"
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	generate "github.com/invopop/jsonschema"
+)
+
+// maxTypes bounds the generator, which follows cycles that only a type's methods reveal. No schema within maxSchemaBytes needs more.
+const maxTypes = 100_000
+
+// A describer writes a type's schema in place, which more models follow. Only a type that contains itself is a reference.
+type describer struct {
+	names     map[reflect.Type]string
+	referred  []reflect.Type
+	expanding reflect.Type // the type whose definition comes next
+	visits    int
+}
+
+func reflectSchema[A any]() (schema json.RawMessage, err error) {
+	t := reflect.TypeFor[A]()
+	defer func() {
+		if cause := recover(); cause != nil { // the generator's way to refuse a type
+			err = fmt.Errorf("%v has no JSON Schema: %v", t, cause)
+		}
+	}()
+	d := &describer{names: map[reflect.Type]string{}}
+	root := d.describe(t)
+	root.Definitions = generate.Definitions{}
+	for i := 0; i < len(d.referred); i++ {
+		root.Definitions[d.names[d.referred[i]]] = d.describe(d.referred[i])
+	}
+	return json.Marshal(root)
+}
+
+func (d *describer) describe(t reflect.Type) *generate.Schema {
+	if d.expanding = t; t.Kind() == reflect.Pointer {
+		d.expanding = t.Elem()
+	}
+	schema := (&generate.Reflector{Anonymous: true, DoNotReference: true, Mapper: d.special, Lookup: d.count}).ReflectFromType(t)
+	schema.Version, schema.Definitions = "", nil
+	typeDefaults(schema)
+	return schema
+}
+
+func (d *describer) count(reflect.Type) generate.ID {
+	if d.visits++; d.visits > maxTypes {
+		panic("it is endless, or too large")
+	}
+	return generate.EmptyID
+}
+
+// special describes the types that the generator would get wrong, and returns nil for the rest.
+func (d *describer) special(t reflect.Type) *generate.Schema {
+	expanding := d.expanding == t
+	d.expanding = nil
+	_, custom := t.MethodByName("JSONSchema")
+	_, extended := t.MethodByName("JSONSchemaExtend")
+	switch {
+	case custom, t == reflect.TypeFor[time.Time]():
+		return nil
+	case t == reflect.TypeFor[json.Number]():
+		return &generate.Schema{Type: "number"}
+	case t == reflect.TypeFor[big.Int]():
+		return &generate.Schema{Type: "integer"}
+	case t == reflect.TypeFor[url.URL]():
+		panic("url.URL cannot be read from JSON; use a string with format=uri")
+	case !extended && reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+		return &generate.Schema{Type: "string"}
+	}
+	refuseEmbeddingCycle(t, nil)
+	if expanding || t.Name() == "" && t.Kind() != reflect.Struct || !leadsTo(t, t, map[reflect.Type]bool{}) {
+		return nil
+	}
+	if d.names[t] == "" {
+		stem, _, _ := strings.Cut(cmp.Or(t.Name(), "object"), "[")
+		name := stem
+		for n := 2; slices.ContainsFunc(d.referred, func(other reflect.Type) bool { return d.names[other] == name }); n++ {
+			name = fmt.Sprint(stem, n)
+		}
+		d.names[t], d.referred = name, append(d.referred, t)
+	}
+	return &generate.Schema{Ref: "#/$defs/" + d.names[t]}
+}
+
+func leadsTo(from, to reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[from] {
+		return from == to
+	}
+	seen[from] = true
+	switch from.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return leadsTo(from.Elem(), to, seen)
+	case reflect.Struct:
+		for f := range from.Fields() {
+			if (f.IsExported() || f.Anonymous) && f.Tag.Get("json") != "-" && leadsTo(f.Type, to, seen) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func refuseEmbeddingCycle(t reflect.Type, path []reflect.Type) {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct {
+		return
+	}
+	if slices.Contains(path, t) {
+		panic(fmt.Sprintf("%v embeds itself; give that field a name", t))
+	}
+	for f := range t.Fields() {
+		if tag := strings.Split(f.Tag.Get("json"), ","); f.Anonymous && tag[0] == "" || slices.Contains(tag[1:], "inline") {
+			refuseEmbeddingCycle(f.Type, append(path, t))
+		}
+	}
+}
+
+// typeDefaults mends the defaults of arrays, whose items the generator reads as strings whatever their type.
+func typeDefaults(s *generate.Schema) {
+	if s == nil {
+		return
+	}
+	if items, ok := s.Default.([]any); ok && s.Items != nil && slices.Contains([]string{"integer", "number", "boolean"}, s.Items.Type) {
+		for i, item := range items {
+			if text, ok := item.(string); ok {
+				items[i] = json.RawMessage(text)
+			}
+		}
+	}
+	for _, child := range slices.Concat(s.OneOf, []*generate.Schema{s.Items, s.AdditionalProperties}) {
+		typeDefaults(child)
+	}
+	for p := s.Properties.Oldest(); p != nil; p = p.Next() {
+		typeDefaults(p.Value)
+	}
+}

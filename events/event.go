@@ -139,6 +139,9 @@ func Explain(err error) error {
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("not valid JSON: %w", err)
 	}
+	if bad, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf("%.64q is not a time in RFC 3339 form, such as 2027-03-27T20:00:00Z", bad.Value)
+	}
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
 		return err

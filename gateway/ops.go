@@ -28,7 +28,7 @@ func (g *Gateway) ready(w http.ResponseWriter, r *http.Request) {
 	if g.stopping.Load() {
 		http.Error(w, "stopping", http.StatusServiceUnavailable)
 	} else if err := g.store.Check(ctx); err != nil {
-		http.Error(w, "store: "+err.Error(), http.StatusServiceUnavailable)
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 	} else {
 		_, _ = io.WriteString(w, "ok\n")
 	}

@@ -94,6 +94,8 @@ func (g *Gateway) verify(token string) (*identity, error) {
 		return refuse("the token has expired: get a new one")
 	case errors.Is(err, jwt.ErrTokenSignatureInvalid):
 		return refuse("the token was not signed with this gateway's secret, by HS256")
+	case errors.Is(err, jwt.ErrTokenMalformed):
+		err = events.Explain(err)
 	case err == nil:
 		err = checkNames(claims.Subject, claims.Workspace, claims.Device)
 	}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -187,5 +188,8 @@ func (h *Hub) storeError(err error) error {
 		return errStopping
 	}
 	h.cfg.Logger.Error("the store failed", "error", err)
+	if errors.Is(err, store.ErrFull) {
+		return events.Errorf(events.CodeUnavailable, "the gateway's disk is full, so this was not stored: try again once there is room")
+	}
 	return events.Errorf(events.CodeUnavailable, "the gateway's store failed, so this may not have been stored: try again shortly")
 }

@@ -71,7 +71,10 @@ func (d *Device) greet(g *core.Greeting, hello *events.Hello) error {
 
 // history sends a page of older facts. They are stored, so it needs no step.
 func (d *Device) history(c *events.HistoryGet) error {
-	if c.Before < 1 || c.Limit < 0 {
+	if c.Limit < 0 {
+		return events.Errorf(events.CodeInvalid, `the "limit" of history.get is negative`)
+	}
+	if c.Before < 1 {
 		return events.Errorf(events.CodeInvalid, `history.get needs "before", the seq of the oldest fact that the device holds`)
 	}
 	h, wanted := d.user.hub, page

@@ -21,6 +21,8 @@ var (
 	ErrStale = errors.New("store: the user's state has changed since it was loaded")
 	// ErrNotFound says that there is no such media.
 	ErrNotFound = errors.New("store: not found")
+	// ErrFull says that the disk has no room.
+	ErrFull = errors.New("the disk is full or refuses writes")
 
 	errClosed = errors.New("store: closed")
 )
@@ -121,5 +123,5 @@ func (all statements) close() (err error) {
 }
 
 func diskFull(cause error) error {
-	return fmt.Errorf("the disk is full or refuses writes; nothing stored is lost, and writing resumes when there is room: %w", cause)
+	return fmt.Errorf("%w; nothing stored is lost, and writing resumes when there is room: %w", ErrFull, cause)
 }

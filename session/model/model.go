@@ -28,6 +28,10 @@ type Model interface {
 type Info struct {
 	Provider string
 	Name     string
+	// Listens is the sample rate at which the model takes [Audio], or 0 if it has no voice.
+	Listens int
+	// Remembers says that the provider keeps the conversation itself, so the model gets no speculative requests.
+	Remembers bool
 }
 
 // String is the model's name as the --model flag spells it.
@@ -45,10 +49,10 @@ type Conn interface {
 	Close()
 }
 
-// An Input is a *[Request] or a [Cancel].
+// An Input is a *[Request] or a [Cancel] or, for a model with a voice, one of those in voice.go.
 type Input interface{ input() }
 
-// An Output is a [Delta] or a [Done].
+// An Output is a [Delta] or a [Done] or, from a model with a voice, one of those in voice.go.
 type Output interface{ output() }
 
 // A Request asks for one reply. It ends in one [Done], unless it is cancelled.
@@ -59,6 +63,8 @@ type Request struct {
 	Messages     []Message
 	Tools        *tool.Set // nil is the empty set
 	ToolChoice   tool.Choice
+	// Speak asks for the reply as [Speech] too. It is set only for a model with a voice, while a device listens.
+	Speak bool
 	// MergeWindow is how long text after the first delta may be held, to be merged with what follows.
 	MergeWindow time.Duration
 	// Media fetches the bytes of a source of type "stored". A [Streamer] never meets one.
@@ -82,11 +88,13 @@ const (
 // A Message is one step of the conversation. It has at least one block, and
 // no text block is blank. Messages of one role may follow one another.
 type Message struct {
+	// ID is the same in every request: that of the [Request] for a reply, and of [Heard] for what the user said aloud.
+	ID      string
 	Role    Role
 	Content []events.Block
 }
 
-// Cancel abandons a request. Outputs for it may still be on their way.
+// Cancel abandons a request and its speech, which may outlast its [Done]. Outputs for it may still be on their way.
 type Cancel struct{ ID string }
 
 // A Delta is more of a reply's visible text.

@@ -75,7 +75,7 @@ func (x *exchange) addResults(calls []*call) {
 	x.add("", model.Tool, results...)
 }
 
-// dropMedia takes the media out of an exchange that the provider refused. One
+// dropMedia takes the media out of an exchange that the provider failed on. One
 // unreadable image would otherwise fail every later request of the session.
 func (x *exchange) dropMedia() {
 	x.tokens = 0
@@ -83,7 +83,7 @@ func (x *exchange) dropMedia() {
 		if b.Source == nil {
 			return b
 		}
-		return events.Text(fmt.Sprintf("[An attachment (%s) is left out, because the model refused the request that held it.]", b.Type))
+		return events.Text(fmt.Sprintf("[An attachment (%s) is left out, because the request that held it failed.]", b.Type))
 	})
 }
 

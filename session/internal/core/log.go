@@ -142,7 +142,7 @@ func (s *session) apply(fact events.Fact, private secret) {
 			x.addResults(t.calls)
 		}
 	case *events.TurnDone:
-		if f.Error != nil && f.Error.Code == events.CodeModelRefused {
+		if f.Error != nil && (f.Error.Code == events.CodeModelRefused || f.Error.Code == events.CodeModelFailed) {
 			x.dropMedia()
 		}
 		s.turn, s.Open = nil, 0

@@ -17,7 +17,6 @@ const (
 	maxArgumentBytes = 4 << 20
 	maxDepth         = 64
 	maxDigits        = 400 // in a number, and in its exponent: validation does exact arithmetic
-	maxComplaint     = 2000
 	// A step applies one schema to one value.
 	baseSteps    = 100_000
 	stepsPerByte = 8
@@ -41,8 +40,7 @@ func (t *Tool) Check(arguments []byte) (json.RawMessage, error) {
 		return nil, errors.New("invalid arguments: they are too complex to validate; send fewer values, nested less deeply")
 	}
 	if err := t.schema.Validate(args); err != nil {
-		_, causes, _ := strings.Cut(err.Error(), "\n")
-		return nil, fmt.Errorf("invalid arguments; correct them and call again:\n%s", events.Cut(causes, maxComplaint))
+		return nil, complaint(err)
 	}
 	return events.JSON(args)
 }

@@ -7,7 +7,6 @@ package cards
 import (
 	"cmp"
 	"encoding/base64"
-
 	"regexp"
 	"strings"
 	"time"
@@ -18,8 +17,9 @@ import (
 
 // The limits on one card, in bytes.
 const (
-	MaxText  = 64 << 10 // title, message and footer together
+	MaxText  = 64 << 10 // title, message and footer together; or the fallback
 	MaxImage = 1 << 20  // decoded
+	MaxHTML  = 2 << 20  // rendered HTML, CSS and script together
 )
 
 // A Live card is ready for devices: checked, and with its audience.
@@ -34,10 +34,7 @@ type Live struct {
 
 var imageURL = regexp.MustCompile(`(?i)^data:image/[a-z0-9.+-]+(;[a-z0-9=-]+)*?(;base64)?,`)
 
-// Templates holds the registered templates. A nil *Templates has none.
-type Templates struct{}
-
-// Prepare checks a card. Its error is an *events.Error.
+// Prepare checks a card, and renders it if it is an HTML card. Its error is an *events.Error.
 func (t *Templates) Prepare(c events.Card) (*Live, error) {
 	if err := cmp.Or(
 		events.CheckName("card's id", c.ID),
@@ -48,23 +45,37 @@ func (t *Templates) Prepare(c events.Card) (*Live, error) {
 		return nil, err
 	}
 	text := len(c.Title) + len(c.Message) + len(c.Footer)
+	isText := text > 0 || c.Image != ""
+	isHTML := c.HTML != "" || c.Template != ""
 	switch {
+	case isText && isHTML, isHTML && !c.Countdown.IsZero():
+		return nil, events.Errorf(events.CodeInvalid, "an HTML card cannot also have a title, message, footer, image or countdown: put them in html_values")
+	case !isHTML && (c.CSS != "" || c.Script != "" || c.Fallback != "" || len(c.HTMLValues) > 0 && string(c.HTMLValues) != "null"):
+		return nil, events.Errorf(events.CodeInvalid, "html_values, css, script and fallback belong to an HTML card: give it html or a template, or leave them out")
+	case c.HTML != "" && c.Template != "":
+		return nil, events.Errorf(events.CodeInvalid, "a card cannot have both html and a template: choose one")
 	case text > MaxText:
 		return nil, events.Errorf(events.CodeTooLarge, "the card has %d bytes of text; the limit is %d", text, MaxText)
-	case text == 0 && c.Image == "":
-		return nil, events.Errorf(events.CodeInvalid, "the card is empty: give it a title, a message or an image")
+	case !isText && !isHTML:
+		return nil, events.Errorf(events.CodeInvalid, "the card is empty: give it a title, a message, an image, html or a template")
 	case c.Timeout < 0:
 		return nil, events.Errorf(events.CodeInvalid, "the card's timeout is negative")
 	case c.AllDevices && c.Session+c.Device != "":
 		return nil, events.Errorf(events.CodeInvalid, "a card for all devices cannot also name a session or a device")
 	}
-	return &Live{
+	live := &Live{
 		CardShown: events.CardShown{
 			Card: c.ID, Alarm: c.Alarm,
 			Title: c.Title, Message: c.Message, Footer: c.Footer, Image: c.Image, Countdown: c.Countdown,
 		},
 		Timeout: c.Timeout, Session: c.Session, Device: c.Device,
-	}, nil
+	}
+	if isHTML {
+		if err := t.render(c, &live.CardShown); err != nil {
+			return nil, err
+		}
+	}
+	return live, nil
 }
 
 func checkImage(url string) error {
@@ -103,4 +114,6 @@ func (c *Live) Started(now time.Time) *Live {
 	return &started
 }
 
-func (c *Live) size() int { return len(c.Title) + len(c.Message) + len(c.Footer) + len(c.Image) }
+func (c *Live) size() int {
+	return len(c.Title) + len(c.Message) + len(c.Footer) + len(c.Image) + len(c.HTML) + len(c.CSS) + len(c.Script) + len(c.Fallback)
+}

@@ -21,7 +21,8 @@ type completer struct {
 // argument that they mean to leave out, and 5.0 for the integer 5.
 func (c *completer) complete(schema *jsonschema.Schema, value any) any {
 	for _, s := range inForce(schema, value, nil) {
-		if c.steps--; c.steps < 0 || c.room < 0 {
+		// Looking over a wide schema is work too, though less than applying each part.
+		if c.steps -= 1 + (len(s.AnyOf)+len(s.OneOf)+len(s.Properties))/8; c.steps < 0 || c.room < 0 {
 			break
 		}
 		switch v := value.(type) {
@@ -62,15 +63,15 @@ func (c *completer) completeObject(s *jsonschema.Schema, object map[string]any) 
 		}
 		// A copy, so that no call can change the schema.
 		data, _ := json.Marshal(*preset)
-		if c.room -= len(name) + len(data); c.room < 0 {
+		if c.room -= len(name) + len(data); c.room < 0 || c.steps < 0 {
 			return
 		}
+		c.steps += stepsPerByte * len(data)
 		value, _ := jsonschema.UnmarshalJSON(bytes.NewReader(data))
 		c.filling = append(c.filling, property)
 		value = c.complete(property, value)
 		c.filling = c.filling[:len(c.filling)-1]
 		// Schemas in the wild have defaults that they refuse, such as null for a string. That is no fault of the model's.
-		c.steps += stepsPerByte * len(data)
 		if c.accepts(property, value) {
 			object[name] = value
 		}

@@ -36,8 +36,9 @@ func reflectSchema[A any]() (schema json.RawMessage, err error) {
 	d := &describer{names: map[reflect.Type]string{}}
 	root := d.describe(t)
 	root.Definitions = generate.Definitions{}
-	for i := 0; i < len(d.referred); i++ {
-		root.Definitions[d.names[d.referred[i]]] = d.describe(d.referred[i])
+	for len(root.Definitions) < len(d.referred) { // describing one type may refer to more
+		next := d.referred[len(root.Definitions)]
+		root.Definitions[d.names[next]] = d.describe(next)
 	}
 	return json.Marshal(root)
 }
@@ -46,7 +47,8 @@ func (d *describer) describe(t reflect.Type) *generate.Schema {
 	if d.expanding = t; t.Kind() == reflect.Pointer {
 		d.expanding = t.Elem()
 	}
-	schema := (&generate.Reflector{Anonymous: true, DoNotReference: true, Mapper: d.special, Lookup: d.count}).ReflectFromType(t)
+	generator := generate.Reflector{Anonymous: true, DoNotReference: true, Mapper: d.special, Lookup: d.count, AdditionalFields: shadowing}
+	schema := generator.ReflectFromType(t)
 	schema.Version, schema.Definitions = "", nil
 	typeDefaults(schema)
 	return schema
@@ -121,10 +123,44 @@ func refuseEmbeddingCycle(t reflect.Type, path []reflect.Type) {
 		panic(fmt.Sprintf("%v embeds itself; give that field a name", t))
 	}
 	for f := range t.Fields() {
-		if tag := strings.Split(f.Tag.Get("json"), ","); f.Anonymous && tag[0] == "" || slices.Contains(tag[1:], "inline") {
+		if jsonName(f) == "" {
 			refuseEmbeddingCycle(f.Type, append(path, t))
 		}
 	}
+}
+
+// jsonName is empty for a field whose own fields take its place.
+func jsonName(f reflect.StructField) string {
+	tag := strings.Split(f.Tag.Get("json"), ",")
+	if f.Anonymous && tag[0] == "" || slices.Contains(tag[1:], "inline") {
+		return ""
+	}
+	return cmp.Or(tag[0], f.Name)
+}
+
+// shadowing lists the fields that hide an embedded one. The generator lets the last of a name win, so it gets these again.
+func shadowing(t reflect.Type) (fields []reflect.StructField) {
+	for f := range t.Fields() {
+		if name := jsonName(f); name != "" && embeds(t, name, false) {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+func embeds(t reflect.Type, name string, inside bool) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct {
+		return false
+	}
+	for f := range t.Fields() {
+		if own := jsonName(f); inside && own == name || own == "" && embeds(f.Type, name, true) {
+			return true
+		}
+	}
+	return false
 }
 
 // typeDefaults mends the defaults of arrays, whose items the generator reads as strings whatever their type.

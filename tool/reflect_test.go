@@ -122,6 +122,10 @@ func TestShapesOfArguments(t *testing.T) {
 		At   time.Time  `json:"at,omitzero"`
 		Addr netip.Addr `json:"addr,omitzero"`
 	}](), `{"at":"2027-01-02T03:04:05Z","addr":"::1"}`, `{"at":"2027-01-02T03:04:05Z","addr":"::1"}`, `{"at":"noon"}`, `!date-time`)
+	calls(t, echo[struct {
+		Size string `json:"size"`
+		Paging
+	}](), `{"size":"big"}`, `{"size":"big"}`)
 	refused(t, echo[string]().Err(), "must be an object")
 	refused(t, echo[struct{ C chan int }]().Err(), "chan int")
 	refused(t, echo[struct{ U url.URL }]().Err(), "format=uri")

@@ -10,6 +10,9 @@ import (
 	_ "time/tzdata" // devices name their zones, and a container may have none
 
 	"github.com/alecthomas/kong"
+
+	"github.com/unirealtime/unirealtime/tool"
+	"github.com/unirealtime/unirealtime/tool/timers"
 )
 
 // localUser is who the printed link, `token` and `chat` sign in as, so that they share a conversation.
@@ -20,10 +23,12 @@ const defaultListen = "127.0.0.1:8080"
 type commands struct {
 	Config string `placeholder:"FILE" help:"A YAML file, with a key for each flag of serve."`
 
-	Serve   serveCommand   `cmd:"" default:"withargs" help:"Run the gateway. This is the default."`
-	Token   tokenCommand   `cmd:"" help:"Print a token for a user."`
-	Chat    chatCommand    `cmd:"" help:"Talk to a gateway from the terminal."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Serve         serveCommand         `cmd:"" default:"withargs" help:"Run the gateway. This is the default."`
+	Token         tokenCommand         `cmd:"" help:"Print a token for a user."`
+	Chat          chatCommand          `cmd:"" help:"Talk to a gateway from the terminal."`
+	Tools         toolsCommand         `cmd:"" help:"List the tools that a gateway with this config would have."`
+	WebhookSecret webhookSecretCommand `cmd:"" help:"Print the secret that a backend verifies webhooks with."`
+	Version       versionCommand       `cmd:"" help:"Print the version."`
 }
 
 func main() {
@@ -49,12 +54,16 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
+	registry, err := tool.NewRegistry(timers.Tools()...)
+	if err != nil {
+		return err
+	}
 	if all.Config != "" {
-		if err := all.readConfig(parsed); err != nil {
+		if err := all.readConfig(parsed, registry); err != nil {
 			return err
 		}
 	}
-	return parsed.Run()
+	return parsed.Run(registry)
 }
 
 // help adds the flags of serve to the list of commands, since they work without naming it.

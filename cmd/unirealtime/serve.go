@@ -16,7 +16,6 @@ import (
 	"github.com/unirealtime/unirealtime/gateway"
 	"github.com/unirealtime/unirealtime/session"
 	"github.com/unirealtime/unirealtime/tool"
-	"github.com/unirealtime/unirealtime/tool/timers"
 )
 
 type serveCommand struct {
@@ -36,9 +35,10 @@ type serveCommand struct {
 	// These come from the config file alone.
 	Instructions string         `kong:"-"`
 	Limits       session.Limits `kong:"-"`
+	ToolChoice   tool.Choice    `kong:"-"`
 }
 
-func (s *serveCommand) Run() error {
+func (s *serveCommand) Run(tools *tool.Registry) error {
 	signalled, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer release()
 	ctx, stop := context.WithCancel(context.Background())
@@ -48,7 +48,7 @@ func (s *serveCommand) Run() error {
 		stop()
 	})
 
-	cfg, err := s.config()
+	cfg, err := s.config(tools)
 	if err != nil {
 		return err
 	}
@@ -72,17 +72,16 @@ func (s *serveCommand) Run() error {
 	return s.serve(ctx, g, front, ops, cfg.Logger)
 }
 
-func (s *serveCommand) config() (cfg gateway.Config, err error) {
+func (s *serveCommand) config(tools *tool.Registry) (cfg gateway.Config, err error) {
 	cfg = gateway.Config{
 		Data: s.folder(), Database: s.Database, Instructions: s.Instructions, Limits: s.Limits,
 		MergeWindow:  cmp.Or(time.Duration(s.MergeWindow), -1), // to the library, 0 is the default
 		AllowOrigins: s.AllowOrigin,
+		Tools:        tools,
+		ToolChoice:   s.ToolChoice,
 		Logger:       slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel})),
 	}
-	if cfg.Model, err = chooseModel(s.Model, s.BaseURL); err != nil {
-		return cfg, err
-	}
-	cfg.Tools, err = tool.NewRegistry(timers.Tools()...)
+	cfg.Model, err = chooseModel(s.Model, s.BaseURL)
 	return cfg, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/unirealtime/unirealtime/gateway/config"
+	"github.com/unirealtime/unirealtime/tool"
 )
 
 // dropEmptyVariables makes an empty UNIREALTIME_LISTEN, as Compose passes for an unset one, mean the default.
@@ -28,7 +29,7 @@ func dropEmptyVariables(node *kong.Node) {
 // readConfig fills in what neither a flag nor the environment has set. The file
 // is serve's: another command reads only the keys that it shares, and so does
 // not need the variables that the rest refer to.
-func (c *commands) readConfig(parsed *kong.Context) error {
+func (c *commands) readConfig(parsed *kong.Context, registry *tool.Registry) error {
 	file, err := config.Open(c.Config)
 	if err != nil {
 		return err
@@ -39,10 +40,20 @@ func (c *commands) readConfig(parsed *kong.Context) error {
 			errs = append(errs, file.Take(flag.Name, unlessSet(parsed, flag)))
 		}
 	}
-	if parsed.Selected().Name == "serve" {
-		errs = append(errs, file.Take("instructions", &c.Serve.Instructions), file.Take("limits", &c.Serve.Limits), file.Done())
+	secret := c.Serve.webhookSecret
+	switch parsed.Selected().Name {
+	case "serve":
+	case "tools": // it knows serve's keys, so as to refuse a misspelt "tools"
+		secret = listingSecret
+		for _, flag := range parsed.Model.DefaultCmd.Flags {
+			errs = append(errs, file.Take(flag.Name, nil))
+		}
+	default:
+		return errors.Join(errs...)
 	}
-	return errors.Join(errs...)
+	errs = append(errs, file.Take("instructions", &c.Serve.Instructions), file.Take("limits", &c.Serve.Limits))
+	c.Serve.ToolChoice, err = file.RegisterTools(registry, secret)
+	return errors.Join(append(errs, err, file.Done())...)
 }
 
 // unlessSet points to a flag's value, or is nil if the command line or the environment has set it.

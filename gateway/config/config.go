@@ -137,6 +137,8 @@ var rewordings = []struct {
 	to   string
 }{
 	{regexp.MustCompile(`(?s)^field (.*) not found in type .*`), `unknown key "$1"`},
+	{regexp.MustCompile(`^found character that cannot start any token`), "YAML cannot begin anything with a tab, `, @ or %: indent with spaces, remove a code fence, or quote the value"},
+	{regexp.MustCompile(`^mapping values are not allowed in this context`), `a ": " is out of place: check the indentation, that the key above has a plain space after its colon, and that a value with ": " in it is quoted`},
 	{regexp.MustCompile(`(?s)^cannot construct .* into u?int\d*$`), "expected a whole number"},
 	{regexp.MustCompile(`(?s)^cannot construct .* into float\d+$`), "expected a number"},
 	{regexp.MustCompile(`(?s)^cannot construct .* into bool$`), "expected true or false"},

@@ -177,7 +177,7 @@ func (b builder) restTool(e *toolEntry) (*tool.Tool, error) {
 }
 
 // approver is nil if the tool's traits say all.
-func (b builder) approver(e *toolEntry) (approve tool.Approver, err error) {
+func (b builder) approver(e *toolEntry) (tool.Approver, error) {
 	url, err := b.webhookURL(e.approval)
 	if err != nil || e.AutoApprove {
 		return nil, err
@@ -185,6 +185,7 @@ func (b builder) approver(e *toolEntry) (approve tool.Approver, err error) {
 	if e.approval == nil {
 		url = b.approval
 	}
+	var approve tool.Approver
 	if url != "" {
 		sender, err := b.sender()
 		if err != nil {

@@ -54,7 +54,8 @@ func TestAConfiguredToolIsChosenApprovedAndCalled(t *testing.T) {
 		t.Errorf("the tool choice is %s", choice)
 	}
 
-	c.Args = []string{"--config", configFile(t, toolsFile[strings.Index(toolsFile, "tools:"):])}
+	_, forDemo, _ := strings.Cut(toolsFile, "openai/m\n")
+	c.Args = []string{"--config", configFile(t, forDemo)}
 	d := bin.Serve(t, c).Dial(client.Config{})
 	say(t, d, `call notes.list {"tag": "a b"}`)
 	asked := bin.Until[*events.ApprovalRequested](d)

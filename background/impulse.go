@@ -83,9 +83,9 @@ func (w *Waiting) Suits(session, device string) bool {
 type Queue struct{ record.Table[Waiting] }
 
 // Add queues a checked impulse. Quiet hours in zone count toward its
-// notification, and not toward its expiry; they do not concern one that interrupts.
+// notification, and not toward its expiry; they do not concern one that interrupts or was asked for.
 func (q *Queue) Add(w *Waiting, now time.Time, quiet QuietHours, zone *time.Location) {
-	if w.Delivery == events.Interrupt {
+	if w.Delivery == events.Interrupt || w.Asked {
 		quiet = QuietHours{}
 	}
 	w.QueuedAt = now

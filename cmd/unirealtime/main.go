@@ -12,7 +12,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/unirealtime/unirealtime/tool"
-	"github.com/unirealtime/unirealtime/tool/timers"
 )
 
 // localUser is who the printed link, `token` and `chat` sign in as, so that they share a conversation.
@@ -26,6 +25,8 @@ type commands struct {
 	Serve         serveCommand         `cmd:"" default:"withargs" help:"Run the gateway. This is the default."`
 	Token         tokenCommand         `cmd:"" help:"Print a token for a user."`
 	Chat          chatCommand          `cmd:"" help:"Talk to a gateway from the terminal."`
+	Impulse       impulseCommand       `cmd:"" help:"Have a running gateway's assistant speak first."`
+	Card          cardCommand          `cmd:"" help:"Show a card on a running gateway's devices, or dismiss one."`
 	Tools         toolsCommand         `cmd:"" help:"List the tools that a gateway with this config would have."`
 	WebhookSecret webhookSecretCommand `cmd:"" help:"Print the secret that a backend verifies webhooks with."`
 	Version       versionCommand       `cmd:"" help:"Print the version."`
@@ -54,7 +55,7 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	registry, err := tool.NewRegistry(timers.Tools()...)
+	registry, err := tool.NewRegistry(builtinTools()...)
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,7 @@ type serveCommand struct {
 	Link        bool          `default:"true" negatable:"" help:"Print a link that signs you in. Turn it off where output is collected."`
 	StopTimeout when.Duration `default:"8s" help:"How long running turns may take to finish after SIGINT or SIGTERM."`
 	LogLevel    slog.Level    `default:"info" help:"debug, info, warn or error."`
+	backgroundFlags
 
 	// These come from the config file alone.
 	Instructions string         `kong:"-"`
@@ -81,7 +82,9 @@ func (s *serveCommand) config(tools *tool.Registry) (cfg gateway.Config, err err
 		ToolChoice:   s.ToolChoice,
 		Logger:       slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel})),
 	}
-	cfg.Model, err = chooseModel(s.Model, s.BaseURL)
+	if cfg.Model, err = chooseModel(s.Model, s.BaseURL); err == nil {
+		err = errors.Join(addSamples(&cfg), s.apply(&cfg))
+	}
 	return cfg, err
 }
 

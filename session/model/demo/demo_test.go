@@ -3,6 +3,7 @@ package demo_test
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -13,6 +14,7 @@ import (
 	"github.com/unirealtime/unirealtime/session/model"
 	"github.com/unirealtime/unirealtime/session/model/demo"
 	"github.com/unirealtime/unirealtime/tool"
+	"github.com/unirealtime/unirealtime/tool/jobs"
 	"github.com/unirealtime/unirealtime/tool/timers"
 )
 
@@ -59,23 +61,52 @@ func user(texts ...string) model.Message {
 }
 
 func TestPhrases(t *testing.T) {
-	tools := tool.NewSet(timers.Tools()...)
+	tools := tool.NewSet(slices.Concat(timers.Tools(), jobs.Tools(), demo.Tools())...)
 	for phrase, want := range map[string]string{
-		"set a timer for 5 seconds":                   `set_timer{"duration":"5 seconds"}`,
-		"5 minute tea timer":                          `set_timer{"duration":"5 minute","name":"tea"}`,
-		"Timer for an hour and a half please":         `set_timer{"duration":"an hour and a half"}`,
-		"Could you start a 10-minute timer?":          `set_timer{"duration":"10-minute"}`,
-		"set an egg timer for 1 minute, 30 seconds.":  `set_timer{"duration":"1 minute 30 seconds","name":"egg"}`,
-		`timer for 1.5h called "Slow roast"`:          `set_timer{"duration":"1.5h","name":"Slow roast"}`,
-		"remind me in twenty five minutes to stretch": `set_timer{"duration":"twenty five minutes","name":"stretch"}`,
-		"set a second timer for 3 minutes":            `"duration":"3 minutes"`,
-		"set a timer":                                 "For how long?",
-		"timer for -5 minutes":                        "For how long?",
-		"timer for 5 to 10 minutes":                   "For how long?",
-		"cancel the 5 minute timer":                   "start them",
-		strings.Repeat("timer ", 9999):                "more than my rules",
-		"hello":                                       `rule-based demo, not a language model, so I know only a few phrases. Try "set a timer`,
-		"What is the capital of Peru?":                "--model openai/NAME",
+		"set a timer for 5 seconds":                             `set_timer{"duration":"5 seconds"}`,
+		"5 minute tea timer":                                    `set_timer{"duration":"5 minute","name":"tea"}`,
+		"Timer for an hour and a half please":                   `set_timer{"duration":"an hour and a half"}`,
+		"Could you start a 10-minute timer?":                    `set_timer{"duration":"10-minute"}`,
+		"set an egg timer for 1 minute, 30 seconds.":            `set_timer{"duration":"1 minute 30 seconds","name":"egg"}`,
+		`timer for 1.5h called "Slow roast"`:                    `set_timer{"duration":"1.5h","name":"Slow roast"}`,
+		"remind me in twenty five minutes to stretch":           `set_reminder{"text":"stretch","time":"in twenty five minutes"}`,
+		"set a second timer for 3 minutes":                      `"duration":"3 minutes"`,
+		"set a timer":                                           "For how long?",
+		"timer for -5 minutes":                                  "For how long?",
+		"timer for 5 to 10 minutes":                             "For how long?",
+		"cancel the 5 minute timer":                             `cancel_timer{"name":"5 minute timer"}`,
+		"Cancel all timers":                                     `cancel_timer{"name":"all timers"}`,
+		"don't set a timer for 5 minutes":                       "I won't",
+		"Remind me to call Ann tomorrow at 8am.":                `set_reminder{"text":"call Ann","time":"tomorrow at 8am"}`,
+		"remind me at 5pm to cancel the timer":                  `set_reminder{"text":"cancel the timer","time":"at 5pm"}`,
+		"wake me up at 6:30":                                    `set_reminder{"time":"at 6:30"}`,
+		"set a reminder for Friday at noon to put the bins out": `"text":"put the bins out"`,
+		"remind me every day at 8am":                            "When?",
+		"remind me to stretch":                                  "When?",
+		"add 2 minutes to the tea timer":                        `change_timer{"add":"2 minutes","name":"tea timer"}`,
+		"add a minute to the 5 minute timer":                    `change_timer{"add":"a minute","name":"5 minute timer"}`,
+		"Add five more minutes":                                 `change_timer{"add":"five minutes"}`,
+		"add a 5 minute timer":                                  `set_timer{"duration":"5 minute"}`,
+		"extend the timer by half an hour":                      `change_timer{"add":"half an hour","name":"timer"}`,
+		"take 30 seconds off the egg timer":                     `change_timer{"name":"egg timer","subtract":"30 seconds"}`,
+		"remove 1 minute from the timer":                        `change_timer{"name":"timer","subtract":"1 minute"}`,
+		"change the tea timer to 10 minutes":                    `change_timer{"name":"tea timer","set_to":"10 minutes"}`,
+		"move my reminder to tomorrow at 9am":                   `change_timer{"name":"reminder","set_to":"tomorrow at 9am"}`,
+		"rename the tea timer to coffee":                        `change_timer{"name":"tea timer","new_name":"coffee"}`,
+		"How much time is left?":                                `list_timers{}`,
+		"what timers do I have":                                 `list_timers{}`,
+		"Order a pizza":                                         `order_pizza{}`,
+		"get me a four cheese pizza":                            `order_pizza{"kind":"four cheese"}`,
+		"pizza timer for 12 minutes":                            `set_timer{"duration":"12 minutes","name":"pizza"}`,
+		"Run a backup":                                          `run_backup{}`,
+		"back up my files":                                      `run_backup{}`,
+		"how is the backup going?":                              `list_jobs{}`,
+		"Stop the backup":                                       `cancel_job{"job":"run_backup"}`,
+		"cancel that job":                                       `cancel_job{}`,
+		"Show me a card":                                        `show_card{}`,
+		strings.Repeat("timer ", 9999):                          "more than my rules",
+		"hello":                                                 `rule-based demo, not a language model, so I know only a few phrases. Try "set a timer`,
+		"What is the capital of Peru?":                          "--model openai/NAME",
 	} {
 		if got := ask(t, tools, user(`<context>{"page":"timer for 9 hours"}</context>`, phrase)); !strings.Contains(got, want) {
 			t.Errorf("%.60q: got %s, want %s", phrase, got, want)

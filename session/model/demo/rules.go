@@ -1,9 +1,10 @@
 package demo
 
 import (
-	"cmp"
 	"encoding/json"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/unirealtime/unirealtime/events"
@@ -15,13 +16,8 @@ import (
 type rule struct {
 	match   *regexp.Regexp
 	answer  func(text string) answer
+	tool    string // without which the rule is off
 	example string // suggested to the user
-
-	tool   string                   // without which the rule is off
-	report func(data fields) string // words that tool's result
-
-	impulse  string                   // a type of impulse
-	announce func(data fields) string // words such an impulse
 }
 
 type answer struct {
@@ -29,100 +25,107 @@ type answer struct {
 	calls []events.Block
 }
 
-// fields are the strings in a JSON object.
+// fields are a call's arguments. Empty ones are left out.
 type fields map[string]string
+
+const (
+	opening = `^\W*((please|ok|okay|hey|now|(can|could|would) you|i('d| would) like to|i want to)\W+)*`
+	timer   = `\b(timers?|countdown|reminders?)\b`
+	stop    = opening + `(cancel|stop|delete|remove|clear|turn off)\b.*`
+	amount  = `\b(\d+ ?[smh]|sec|second|min|minute|hour|day|week)s?\b`
+)
+
+func phrase(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?is)` + pattern) }
 
 // The first rule that matches answers.
 var rules = []rule{
-	{match: callPhrase, answer: callByName},
+	{match: phrase(opening + `(don['’]?t|do not|never)\b`), answer: say("All right, I won't.")},
+	{match: phrase(opening + `(remind|wake) me\b`), tool: "set_reminder", answer: setReminder},
+	{match: phrase(opening + `(pause|resume)\b.*` + timer), tool: "change_timer", answer: say("I can't pause a timer, but I can add time to it or cancel it.")},
+	{match: renaming, tool: "change_timer", answer: renameTimer},
 	{
-		match:  regexp.MustCompile(`(?i)\b(cancel|stop|delete|remove|pause|don['’]?t|do not|how long|how much)\b.*\b(timers?|countdown)\b`),
-		tool:   "set_timer",
-		answer: say("I'm a rule-based demo, and all that I can do with timers is start them."),
+		match: phrase(opening + `(subtract|shorten|reduce|take\b.*\b(off|from)|remove\b.*` + amount + `.*\bfrom)\b`),
+		tool:  "change_timer", answer: changeTimer("subtract", isDuration),
 	},
 	{
-		match: regexp.MustCompile(`(?i)\b(timer|countdown|remind me|wake me)\b`), answer: setTimer,
-		example: "set a timer for 5 seconds",
-		tool:    "set_timer", report: func(d fields) string { return "Your " + timerName(d) + " is set for " + d["duration"] + "." },
-		impulse: "timer", announce: func(d fields) string {
-			return "Time is up: your " + timerName(d) + " for " + d["duration"] + " is done."
-		},
+		match: phrase(opening + `((extend|postpone|delay)\b|add\b.*` + amount + `( more)?(\W*$|\W+please| to\b| on\b))`),
+		tool:  "change_timer", answer: changeTimer("add", isDuration),
 	},
-	{match: regexp.MustCompile(`(?i)^\W*(thanks|thank you|cheers)\W*$`), answer: say("You're welcome.")},
+	{
+		match: phrase(opening + `((change|move|reset|restart)\b.*` + timer + `|set (the|my)\b.*` + timer + ` to\b)`),
+		tool:  "change_timer", answer: changeTimer("set_to", isTime),
+	},
+	{match: phrase(stop + timer), tool: "cancel_timer", answer: cancelTimer},
+	{
+		match: phrase(opening + `(list|show|what|which|any|do i have|how (long|much|many)|when)\b.*(` + timer + `|\bleft\b)`),
+		tool:  "list_timers", answer: calling("list_timers", nil),
+	},
+	{match: phrase(`\b(reminder|alarm|remind me|wake me)\b`), tool: "set_reminder", answer: setReminder},
+	{match: phrase(`\b(timer|countdown)\b`), tool: "set_timer", answer: setTimer, example: "set a timer for 5 seconds"},
+
+	{match: phrase(stop + `\bback-?\s?up\b`), tool: "cancel_job", answer: calling("cancel_job", fields{"job": "run_backup"})},
+	{match: phrase(stop + `\bjob\b`), tool: "cancel_job", answer: calling("cancel_job", nil)},
+	{match: phrase(`\bjobs\b|\bwhat(['’]s| is) running\b|\b(how|is)\b.*\bbackup\b`), tool: "list_jobs", answer: calling("list_jobs", nil)},
+	{match: phrase(stop + `\bpizza\b`), tool: "order_pizza", answer: say("Nothing was really ordered, so there is nothing to cancel.")},
+	{match: phrase(`\b(order|get|want|like|buy)\b.*\bpizza\b|^\W*pizza\b`), tool: "order_pizza", answer: askForPizza, example: "order a pizza"},
+	{
+		match: phrase(opening + `(((run|start|make|do)\b.*\b)?backup|back\b.*\bup)\b`),
+		tool:  "run_backup", answer: calling("run_backup", nil), example: "run a backup",
+	},
+	{match: phrase(`\b(show|give|push|see|display)\b.*\bcard\b`), tool: "show_card", answer: calling("show_card", nil), example: "show me a card"},
+	{match: phrase(`^\W*(thanks|thank you|cheers)\W*$`), answer: say("You're welcome.")},
 }
 
 func say(text string) func(string) answer {
 	return func(string) answer { return answer{text: text} }
 }
 
+func calling(name string, arguments fields) func(string) answer {
+	return func(string) answer { return call(name, arguments) }
+}
+
 func call(name string, arguments fields) answer {
-	data, _ := json.Marshal(arguments) // strings always encode
+	given := fields{}
+	maps.Copy(given, arguments)
+	maps.DeleteFunc(given, func(_, value string) bool { return value == "" })
+	data, _ := json.Marshal(given) // strings always encode
 	return answer{calls: []events.Block{{Type: events.BlockToolCall, Tool: name, Arguments: data}}}
 }
 
+var pizzaKind = phrase(`\b(?:an?|one|some) ([\pL -]{1,60}) pizza\b`)
+
+func askForPizza(text string) answer {
+	if said := pizzaKind.FindStringSubmatch(text); said != nil {
+		return call("order_pizza", fields{"kind": said[1]})
+	}
+	return call("order_pizza", nil)
+}
+
 func respond(req *model.Request, text string) answer {
+	// A developer can try any tool without a model: call NAME {"argument": 1}.
+	if said := callPhrase.FindStringSubmatch(text); said != nil {
+		return answer{calls: []events.Block{{Type: events.BlockToolCall, Tool: said[1], Arguments: json.RawMessage(said[2])}}}
+	}
+	on := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool {
+		return r.tool != "" && (req.Tools.Get(r.tool) == nil || req.ToolChoice.Mode == tool.None)
+	})
 	var examples []string
-	for _, r := range rules {
-		if r.tool != "" && (req.Tools.Get(r.tool) == nil || req.ToolChoice.Mode == tool.None) {
-			continue
-		}
-		if r.match.MatchString(text) {
+	for _, r := range on {
+		switch matches := r.match.MatchString(text); {
+		case matches && len(strings.Fields(text)) > maxWords:
+			return answer{text: "That is more than my rules can read. Try a shorter phrase."}
+		case matches:
 			return r.answer(text)
-		}
-		if r.example != "" {
+		case r.example != "":
 			examples = append(examples, `"`+r.example+`"`)
 		}
 	}
 	intro := "I'm a rule-based demo, not a language model, so I know only a few phrases."
 	if examples != nil {
-		intro += " Try " + strings.Join(examples, " or ") + "."
+		intro += " Try " + series(examples, "or") + "."
 	}
 	return answer{text: intro + "\n\nTo talk to a real model, start the gateway with `--model openai/NAME` and set `OPENAI_API_KEY`." +
 		" For Ollama or another compatible server, add `--base-url http://127.0.0.1:11434/v1` in place of the key."}
 }
 
-// report words a tool's result.
-func report(result events.Block) string {
-	text := events.PlainText(result.Content)
-	for _, b := range result.Content {
-		text += string(b.JSON)
-	}
-	if result.IsError {
-		return "That didn't work: " + strings.TrimRight(cmp.Or(text, "the tool gave no reason"), ". \n") + "."
-	}
-	for _, r := range rules {
-		if data := read(text); r.tool == result.Tool && r.report != nil && len(data) > 0 {
-			return r.report(data)
-		}
-	}
-	return cmp.Or(text, "Done.")
-}
-
-var impulsePattern = regexp.MustCompile(`(?s)^<impulse(?: type="(.*?)")?>\s*<instruction>(.*?)</instruction>\s*(?:<data>(.*)</data>)?`)
-
-// announce words an impulse. Without a rule, all that it can do is pass the instruction on.
-func announce(text string) string {
-	parts := impulsePattern.FindStringSubmatch(text)
-	if parts == nil {
-		return "Something came up that I can't read."
-	}
-	for _, r := range rules {
-		if data := read(parts[3]); r.impulse == parts[1] && r.announce != nil && len(data) > 0 {
-			return r.announce(data)
-		}
-	}
-	return strings.TrimSpace("Something came up: " + parts[2] + " " + parts[3])
-}
-
-func read(object string) (data fields) {
-	_ = json.Unmarshal([]byte(object), &data) // what is no string stays empty
-	return data
-}
-
-var callPhrase = regexp.MustCompile(`(?is)^\s*call\s+([\w.-]+)\s*(\{.*\})?\s*$`)
-
-// callByName lets a developer try any tool without a model: call NAME {"argument": 1}.
-func callByName(text string) answer {
-	said := callPhrase.FindStringSubmatch(text)
-	return answer{calls: []events.Block{{Type: events.BlockToolCall, Tool: said[1], Arguments: json.RawMessage(said[2])}}}
-}
+var callPhrase = phrase(`^\s*call\s+([\w.-]+)\s*(\{.*\})?\s*$`)

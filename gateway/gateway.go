@@ -28,6 +28,7 @@ import (
 	"github.com/unirealtime/unirealtime/session"
 	"github.com/unirealtime/unirealtime/session/model"
 	"github.com/unirealtime/unirealtime/tool"
+	"github.com/unirealtime/unirealtime/web"
 )
 
 // DefaultWorkspace is the workspace of a token that names none.
@@ -69,6 +70,8 @@ type Config struct {
 	Secret string
 	// AllowOrigins lists the other origins whose pages may connect, such as "https://app.example.org" or "https://*.example.org".
 	AllowOrigins []string
+	// CardOrigins lists, in the same form, the origins that HTML cards may load from, connect to and open. By default there are none.
+	CardOrigins []string
 	// PublicURL is where devices reach the gateway, for the links that it hands out. The default is http://127.0.0.1:8080.
 	PublicURL string
 	Limits    session.Limits
@@ -86,6 +89,7 @@ type Gateway struct {
 	metrics  *telemetry.Metrics
 	sockets  *sockets
 	router   http.Handler
+	app      http.Handler
 	stopping atomic.Bool
 	stopOnce sync.Once
 }
@@ -128,6 +132,9 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	}
 	g := &Gateway{cfg: cfg, metrics: telemetry.NewMetrics()}
 	if g.origins, err = parseOrigins(cfg.AllowOrigins); err != nil {
+		return nil, err
+	}
+	if g.app, err = web.Handler(cfg.CardOrigins...); err != nil {
 		return nil, err
 	}
 	if g.secret, err = LoadSecret(cfg); err != nil {

@@ -7,7 +7,6 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/unirealtime/unirealtime/events"
-	"github.com/unirealtime/unirealtime/web"
 )
 
 func (g *Gateway) routes() http.Handler {
@@ -50,7 +49,7 @@ func (g *Gateway) routes() http.Handler {
 	both("DELETE", "/sessions/{session}", eraseSession)
 	both("GET", "/sessions/{session}/media/{id}", getMedia)
 
-	router.MatcherFunc(func(r *http.Request, _ *mux.RouteMatch) bool { return !strings.HasPrefix(r.URL.Path, "/v1/") }).Handler(web.Handler())
+	router.MatcherFunc(func(r *http.Request, _ *mux.RouteMatch) bool { return !strings.HasPrefix(r.URL.Path, "/v1/") }).Handler(g.app)
 	router.NotFoundHandler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		writeProblem(w, events.Errorf(events.CodeNotFound, "there is no such route; names in a path must be percent-encoded"))
 	})

@@ -1,13 +1,14 @@
-// The web app: signs in, and gives one client to the two elements.
+// The web app: signs in, and gives one client to the two elements and the panels.
 
+import { Credential, follow, gateway, storedToken, storeToken, TOKEN_KEY } from "./app/credential.js";
+import { inspect } from "./app/inspector.js";
+import { openSessions } from "./app/sessions.js";
+import { openSettings } from "./app/settings.js";
 import { CardsElement, ChatElement, Client } from "./elements.js";
+import { icon } from "./ui/dom.js";
 import { theme } from "./ui/theme.js";
 
 const STATUS = { connecting: "Connecting", online: "Connected", reconnecting: "Reconnecting", unauthorized: "Signed out", closed: "Disconnected" };
-
-const gateway = new URL(".", import.meta.url);
-// Two gateways may be mounted on one origin.
-const TOKEN_KEY = `unirealtime.token:${gateway.pathname}`;
 
 /**
  * @template {Element} E
@@ -23,35 +24,30 @@ function find(selector, type) {
 const chat = find("uni-chat", ChatElement);
 const cards = find("uni-cards", CardsElement);
 const form = find("form", HTMLFormElement);
-const [session, signIn, refusal, who, status] = ["#session", "#sign-in", "#refusal", "#who", "#status"].map((id) => find(id, HTMLElement));
+const [workspace, signIn, refusal, notice, status, inspector] = ["#workspace", "#sign-in", "#refusal", "#notice", "#status", "#inspector"].map((id) => find(id, HTMLElement));
 
+/** @type {Credential | undefined} */
+let credential;
 /** @type {Client | undefined} */
 let client;
+let drawInspector = () => {};
 
-/** @param {string} link */
-const tokenIn = (link) => new URLSearchParams(link.split("#")[1]).get("token")?.trim();
-
-/**
- * Keeps a token for reloads and other tabs, and returns the one to use.
- * @param {string} [token]
- */
-function remember(token) {
-  try {
-    if (token) localStorage.setItem(TOKEN_KEY, token);
-    return localStorage.getItem(TOKEN_KEY);
-  } catch {
-    // Site data is blocked, so the sign-in lasts as long as this page.
-    return token;
-  }
+/** @param {string} token The empty one signs out. */
+function start(token) {
+  credential?.stop();
+  credential = token ? new Credential(token) : undefined;
+  connect();
 }
 
-/** @param {string} [given] */
-function start(given) {
-  const token = remember(given);
+/** Attaches to the session that the address names. */
+function connect() {
+  const held = credential;
+  const session = new URLSearchParams(location.search).get("session") ?? undefined;
   client?.close();
   // No device id, so that tabs do not replace each other.
-  client = chat.client = cards.client = token ? new Client({ url: gateway, token }) : undefined;
+  client = chat.client = cards.client = held && new Client({ url: gateway, token: () => held.token, session });
   client?.subscribe(render);
+  if (client) drawInspector = inspect(inspector, client);
   render();
   if (matchMedia("(pointer: fine)").matches) chat.focus();
 }
@@ -59,16 +55,19 @@ function start(given) {
 function render() {
   const state = client?.getSnapshot();
   const refused = state?.status === "unauthorized";
-  session.hidden = status.hidden = who.hidden = !state || refused;
-  signIn.hidden = !session.hidden;
-  refusal.hidden = !refused;
-  if (!state) return;
-  // Cards that cannot be seen must not ring.
-  if (refused) cards.client = undefined;
+  const out = !state || refused;
+  for (const element of [workspace, status, ...buttons]) element.toggleAttribute("hidden", out);
+  signIn.toggleAttribute("hidden", !out);
+  write(refusal, refused ? `Your sign-in was not accepted (${state.reason || "it is wrong, has expired or was revoked"}).` : "");
+  if (out) {
+    // Nothing of the user's stays in the page, and no card rings.
+    chat.client = cards.client = undefined;
+    inspector.replaceChildren();
+    document.querySelector("dialog")?.close();
+    return;
+  }
   if (status.dataset.status !== state.status) status.dataset.status = state.status;
-  write(refusal, refused ? `Your sign-in was not accepted (${state.reason || "the token is wrong or has expired"}).` : "");
   write(status, STATUS[state.status]);
-  write(who, state.user && `${state.user} · ${state.model}`);
 }
 
 /** @type {(element: HTMLElement, text: string) => void} */
@@ -76,28 +75,67 @@ function write(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** Takes the token out of the address bar, so that it is not bookmarked or shared by accident. */
-function takeToken() {
-  const token = tokenIn(location.hash);
-  if (token) history.replaceState(null, "", location.pathname + location.search);
-  return token;
+/**
+ * Signs in by a link. If that holds no sign-in, or it fails, the other token is used.
+ * @type {(link: string, other: string) => Promise<void>}
+ */
+async function enter(link, other) {
+  write(notice, "");
+  const given = await follow(link).catch((error) => write(notice, `This device was not added: ${error.message}`));
+  const token = given || other;
+  if (token) storeToken(token);
+  start(token);
 }
+
+/** Takes a sign-in out of the address bar, so that it is not bookmarked or shared by accident. */
+function enterByAddress() {
+  const link = location.hash;
+  history.replaceState(null, "", location.pathname + location.search);
+  return enter(link, storedToken());
+}
+
+/** @param {string} session */
+function go(session) {
+  if (session === client?.getSnapshot().session) return;
+  history.pushState(null, "", `?${new URLSearchParams({ session })}`);
+  connect();
+}
+
+function signOut() {
+  storeToken("");
+  start("");
+}
+
+/** @type {(id: string, picture: Parameters<typeof icon>[0], click: (client: Client, button: HTMLElement) => void) => HTMLElement} */
+function button(id, picture, click) {
+  const element = find(id, HTMLElement);
+  element.append(icon(picture));
+  element.addEventListener("click", () => client && click(client, element));
+  return element;
+}
+
+const buttons = [
+  button("#open-sessions", "menu", (client) => openSessions(client, go)),
+  button("#open-settings", "sliders", (client) => openSettings(client, signOut)),
+  button("#open-inspector", "pulse", (_, toggle) => {
+    toggle.ariaExpanded = String(!inspector.toggleAttribute("hidden"));
+    drawInspector();
+  }),
+];
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   const pasted = String(new FormData(form).get("token")).trim();
   form.reset();
-  start(tokenIn(pasted) ?? pasted);
+  void enter(pasted, pasted.includes("#pair=") ? "" : pasted);
 });
-addEventListener("hashchange", () => {
-  const token = takeToken();
-  if (token) start(token);
-});
-addEventListener("storage", ({ key }) => key === TOKEN_KEY && session.hidden && start());
+addEventListener("hashchange", () => location.hash && enterByAddress());
+addEventListener("popstate", () => location.hash || connect());
+addEventListener("storage", ({ key, newValue }) => key === TOKEN_KEY && (workspace.hidden || !newValue) && start(storedToken()));
 
 const hurry = () => client?.getSnapshot().status === "reconnecting" && client.connect();
 addEventListener("online", hurry);
 document.addEventListener("visibilitychange", hurry);
 
 document.adoptedStyleSheets = [theme];
-start(takeToken());
+void enterByAddress();

@@ -16,7 +16,6 @@ import (
 
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/internal/binarytest"
-	"github.com/unirealtime/unirealtime/web"
 )
 
 // A scripted tab has the test for its gateway, to reach states that the demo model does not.
@@ -30,7 +29,7 @@ type scripted struct {
 func script(t *testing.T, first int64) *scripted {
 	sockets := make(chan *websocket.Conn, 1)
 	mux := http.NewServeMux()
-	mux.Handle("/prefix/", http.StripPrefix("/prefix", web.Handler()))
+	mux.Handle("/prefix/", http.StripPrefix("/prefix", handler(t)))
 	mux.HandleFunc("/prefix/v1/ws", func(w http.ResponseWriter, r *http.Request) {
 		if socket, err := websocket.Accept(w, r, nil); err == nil {
 			sockets <- socket
@@ -150,6 +149,20 @@ func TestControlsSendTheirCommands(t *testing.T) {
 	s.is(`one("textarea").value`, "again")
 }
 
+func TestProposalsAndTheOperatorsApprovalsLookTheirPart(t *testing.T) {
+	s := script(t, 1)
+	s.send(
+		&events.ApprovalRequested{Call: "p", Tool: "notes.edit", Summary: "Fix the title", Proposal: true},
+		&events.ApprovalRequested{Call: "b", Tool: "orders.refund", Summary: "Refund order 1042", Backend: true},
+	)
+	s.await(`one(".backend", "Waiting for the operator")`)
+	// A model that is not the demo, with no timer tool, has nothing to suggest.
+	s.is(`text(".approval button, .welcome button")`, "Apply|Dismiss")
+	s.shoot("proposal")
+	s.click(".proposal button", "Apply")
+	s.expect(&events.ApprovalAnswer{Call: "p", Decision: events.Allow})
+}
+
 func TestTextStaysText(t *testing.T) {
 	s := script(t, 1)
 	const markup = `<img src=x onerror=faults.push(1)><b>`
@@ -181,19 +194,27 @@ func TestALongTranscriptHoldsStill(t *testing.T) {
 		s.send(message(older + 1 + n))
 	}
 	for n := range 50 {
-		s.send(&events.CardShown{Card: fmt.Sprint(n), Title: "Card"})
+		card := &events.CardShown{Card: fmt.Sprint(n), Title: "Card"}
+		if n%10 == 9 {
+			card.HTML = "<h2>Card</h2>"
+		}
+		s.send(card)
 	}
 	const atEnd = `((p) => p.scrollHeight - p.scrollTop - p.clientHeight < 2)(one(".pane"))`
-	s.await(`all(".log > *").length === 2000 && all(".card").length === 50 && ` + atEnd)
+	s.await(`all(".log > *").length === 2000 && all(".card").length === 50 && one("iframe").offsetHeight > 20 && ` + atEnd)
 
 	// Deltas change nothing in the transcript or the cards, and the view follows them.
-	s.eval(`(window.changes = 0, all(".log, .stack").forEach((e) =>
+	s.eval(`(window.changes = 0, all(".log, .card:not(.html)").forEach((e) =>
 		new MutationObserver(() => changes++).observe(e, {subtree: true, childList: true, attributes: true})))`)
 	for n := range 100 {
 		s.send(&events.TextDelta{Message: "a", Text: fmt.Sprintf("line %d\n\n", n)})
 	}
 	s.await(`one(".streaming", "line 99") && ` + atEnd)
 	s.is("changes", "0")
+	s.click("#open-inspector", "")
+	s.await(`all(".events > *").length === 200`)
+	s.click("#open-inspector", "")
+	s.frame()
 
 	// An older page arrives without moving what is being read.
 	place := s.eval(`(one(".pane").scrollTop = 0, window.oldest = one(".log > *"), Math.round(oldest.getBoundingClientRect().y))`)

@@ -22,7 +22,7 @@ import (
 var screenshots = flag.String("screenshots", "", "save screenshots in this `folder`")
 
 // prelude gives the tests' expressions all, one and text, which see what is
-// visible, through the elements' shadow roots. It also notes the page's faults and sounds.
+// visible, through the elements' shadow roots. It also notes the page's faults, commands and sounds.
 const prelude = `
 	window.all = (selector) => [document, ...[...document.querySelectorAll("uni-chat, uni-cards")].map((e) => e.shadowRoot)]
 		.flatMap((root) => [...(root?.querySelectorAll(selector) ?? [])]).filter((e) => e.checkVisibility());
@@ -32,6 +32,9 @@ const prelude = `
 	addEventListener("error", (e) => faults.push(e.message));
 	addEventListener("unhandledrejection", (e) => faults.push(String(e.reason)));
 	addEventListener("securitypolicyviolation", (e) => faults.push(e.violatedDirective + " " + e.blockedURI));
+	window.sent = [];
+	window.WebSocket = class extends WebSocket { send(data) { sent.push(JSON.parse(data)); super.send(data); } };
+	window.actions = (name) => sent.filter((command) => command.action === name);
 	const sounds = [];
 	window.AudioContext = class extends AudioContext { constructor() { super(); sounds.push(this); } };
 	window.ringing = () => sounds.some((sound) => sound.state === "running");`
@@ -139,6 +142,13 @@ func (b tab) say(message string) {
 	b.must(err)
 }
 
+func (b tab) theme(name string) {
+	b.t.Helper()
+	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: name}, {Name: "prefers-reduced-motion", Value: "reduce"}}
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+	b.must(err)
+}
+
 // shoot saves the page at two sizes in both themes, if -screenshots is set.
 func (b tab) shoot(name string) {
 	b.t.Helper()
@@ -147,11 +157,9 @@ func (b tab) shoot(name string) {
 	}
 	for _, size := range [][2]int64{{390, 800}, {1200, 760}} {
 		for _, theme := range []string{"dark", "light"} {
-			features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}, {Name: "prefers-reduced-motion", Value: "reduce"}}
-			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
-			b.must(err)
+			b.theme(theme)
 			b.do(chromedp.EmulateViewport(size[0], size[1]))
-			b.frame()
+			b.eval(`new Promise((done) => setTimeout(done, 300))`) // for cards' frames to follow
 			png, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 			b.must(err)
 			b.must(os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, size[0], theme)), png, 0o600))

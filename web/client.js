@@ -4,14 +4,24 @@
 //   client.subscribe(() => console.log(client.getSnapshot().streaming?.text));
 //   client.send("Set a timer for 5 seconds");
 
+import { request } from "./core/http.js";
+import { randomID } from "./core/id.js";
 import { Link } from "./core/link.js";
 import { initialState, reduce } from "./core/state.js";
+import { ToolRunner } from "./core/tools.js";
+
+export { GatewayError, mediaBlock } from "./core/http.js";
+export { Content } from "./core/tools.js";
 
 /** @import {Socket, Token} from "./core/link.js" */
-/** @import {Card, GatewayEvent, Outgoing} from "./core/protocol.js" */
+/** @import {Outgoing, Source} from "./core/protocol.js" */
 /** @import {Action, Status} from "./core/state.js" */
 
 /** @typedef {import("./core/state.js").State} State */
+/** @typedef {import("./core/tools.js").Tool} Tool */
+/** @typedef {import("./core/protocol.js").Block} Block */
+/** @typedef {import("./core/protocol.js").Card} Card */
+/** @typedef {import("./core/protocol.js").GatewayEvent} GatewayEvent */
 
 /**
  * @typedef {object} Options
@@ -21,6 +31,7 @@ import { initialState, reduce } from "./core/state.js";
  * @property {{id?: string, timezone?: string, html?: boolean, approve?: boolean}} [device]
  *   A second client with the same id and session replaces the first. The time zone is this device's if left out.
  * @property {object} [context] Data that the model sees with each message.
+ * @property {Tool[]} [tools] Tools that this device runs, offered in the session while it is attached.
  * @property {new (url: string) => Socket} [WebSocket] For a runtime that has none, such as Node 20.
  */
 
@@ -30,6 +41,8 @@ const TOO_LARGE = 1009;
 /** A connection to one session, and the state that it has seen. It connects at once. */
 export class Client {
   #link;
+  #tools;
+  #session;
   #state = initialState;
   // The snapshot lags the state while catching up, so that a view never shows half of it.
   #snapshot = initialState;
@@ -42,15 +55,19 @@ export class Client {
   #retry;
 
   /** @param {Options} options */
-  constructor({ url, token, session, device, context, WebSocket = globalThis.WebSocket }) {
+  constructor({ url, token, session, device, context, tools = [], WebSocket = globalThis.WebSocket }) {
     if (!WebSocket) throw new TypeError('This runtime has no WebSocket: pass one, such as the "ws" package, as the WebSocket option.');
     if (!token) throw new TypeError("The token option is missing: pass a token, or a function that returns one.");
     const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    /** @readonly The gateway's HTTP address, which ends with a slash. */
+    this.url = baseURL(url);
+    this.#session = session || "default";
+    this.#tools = new ToolRunner(tools, (command) => this.#link.send(command));
     this.#link = new Link({
-      url: socketURL(url),
+      url: `${this.url.replace("http", "ws")}v1/ws`,
       token,
       WebSocket,
-      hello: () => ({ session, context, device: { timezone, ...device }, after: this.#state.seq, epoch: this.#state.epoch }),
+      hello: () => ({ session, context, tools, device: { timezone, ...device }, after: this.#state.seq, epoch: this.#state.epoch }),
       onEvent: (event) => this.#receive(event),
       onDown: (status, reason, code) => this.#down(status, reason, code),
     });
@@ -108,7 +125,7 @@ export class Client {
     this.#dispatch({ type: "local.dismiss", card: { card, everyone } });
   }
 
-  // The next four commands are not kept for later, since they may be wrong by
+  // The next five commands are not kept for later, since they may be wrong by
   // then. Each returns false if there is no connection.
 
   /** Stops the running turn. */
@@ -123,6 +140,16 @@ export class Client {
    */
   answerApproval(call, decision, remember) {
     return this.#link.send({ type: "approval.answer", call, decision, remember });
+  }
+
+  /**
+   * Sends an action to the operator's hook, as a card's script does.
+   * @param {Pick<Card, "card" | "everyone">} card
+   * @param {string} action
+   * @param {unknown} [data]
+   */
+  sendCardAction({ card, everyone }, action, data) {
+    return this.#link.send({ type: "card.action", card, everyone, action, data });
   }
 
   /** @param {string} job */
@@ -141,6 +168,34 @@ export class Client {
     if (status !== "online" || first <= 1 || loadingOlder) return;
     this.#link.send({ type: "history.get", before: first });
     this.#dispatch({ type: "local.older" });
+  }
+
+  /**
+   * Calls the HTTP API with this client's token. A refusal is thrown as a GatewayError.
+   * @param {string} method
+   * @param {string} path What follows /v1/, such as "me/sessions", with its names percent-encoded.
+   * @param {unknown} [body]
+   * @returns {Promise<any>} The answer's JSON, if it has any.
+   */
+  async request(method, path, body) {
+    const response = await this.#fetch(method, path, body);
+    return response.status === 204 ? undefined : response.json();
+  }
+
+  /**
+   * The bytes of a block of this session, whether they came with it or the gateway stores them.
+   * @param {Source} source
+   * @returns {Promise<Blob>}
+   */
+  async media({ type, media_type, data = "", id = "" }) {
+    if (type === "base64") return new Blob([Uint8Array.from(atob(data), (byte) => byte.charCodeAt(0))], { type: media_type });
+    if (type !== "stored") throw new TypeError(`The gateway does not hold a source of type "${type}".`);
+    return (await this.#fetch("GET", `me/sessions/${encodeURIComponent(this.#session)}/media/${encodeURIComponent(id)}`)).blob();
+  }
+
+  /** @type {(method: string, path: string, body?: unknown) => Promise<Response>} */
+  async #fetch(method, path, body) {
+    return request(new URL(`${this.url}v1/${path}`), await this.#link.token(), method, body);
   }
 
   /** Forgets the state's error. */
@@ -168,6 +223,7 @@ export class Client {
     // Resend before subscribers run, so that what they send comes after.
     if (event.type === "synced") this.#resend();
     if (event.type === "error" && event.code === "unavailable") this.#retry ??= setTimeout(() => this.#resend(), RETRY_MS);
+    this.#tools.receive(event);
     this.#publish();
     for (const listener of this.#listeners) listener(event);
   }
@@ -180,6 +236,7 @@ export class Client {
   #down(status, reason, code) {
     this.#catchingUp = false;
     this.#stopRetry();
+    this.#tools.abort();
     if (code === TOO_LARGE) this.#failLargest();
     this.#dispatch({ type: "local.status", status, reason });
   }
@@ -222,13 +279,8 @@ export class Client {
 }
 
 /** @param {string | URL} gateway */
-function socketURL(gateway) {
+function baseURL(gateway) {
   const url = new URL(gateway, globalThis.location?.href);
   if (!/^(http|ws)s?:$/.test(url.protocol)) throw new TypeError("The url option must start with http:// or https://.");
-  return `${url.protocol.replace("http", "ws")}//${url.host}${url.pathname.replace(/\/(v1\/ws)?$/, "")}/v1/ws`;
-}
-
-// crypto.randomUUID is missing on plain HTTP, which a tablet on a home network may use.
-function randomID() {
-  return Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  return `${url.protocol.replace("ws", "http")}//${url.host}${url.pathname.replace(/\/(v1\/ws)?$/, "")}/`;
 }

@@ -9,9 +9,10 @@ import (
 	"github.com/unirealtime/unirealtime/internal/binarytest"
 )
 
-func TestTheElementsWorkInAPageOnAnotherOrigin(t *testing.T) {
+// serveWithSite starts a gateway, and a site on another origin whose page holds the elements.
+func serveWithSite(t *testing.T, flags ...string) (gateway *binarytest.Gateway, siteURL string) {
 	site := httptest.NewUnstartedServer(nil)
-	gateway := binarytest.Serve(t, binarytest.Command{Args: []string{"--allow-origin", "http://" + site.Listener.Addr().String()}})
+	gateway = binarytest.Serve(t, binarytest.Command{Args: append(flags, "--allow-origin", "http://"+site.Listener.Addr().String())})
 	site.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintf(w, `<!doctype html>
 			<uni-cards></uni-cards>
@@ -26,8 +27,12 @@ func TestTheElementsWorkInAPageOnAnotherOrigin(t *testing.T) {
 	})
 	site.Start()
 	t.Cleanup(site.Close)
+	return gateway, site.URL
+}
 
-	b := browse(t, site.URL)
+func TestTheElementsWorkInAPageOnAnotherOrigin(t *testing.T) {
+	_, site := serveWithSite(t)
+	b := browse(t, site)
 	b.say("set a timer for 10 minutes")
 	b.await(`one(".assistant") && one(".card uni-countdown")`)
 }

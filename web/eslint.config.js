@@ -2,10 +2,11 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
+  { ignores: ["types"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   // The client also runs in Node, so only the app and the elements may use the page.
   { files: ["client.js", "core/**"], languageOptions: { globals: globals["shared-node-browser"] } },
-  { files: ["app.js", "elements.js", "ui/**"], languageOptions: { globals: globals.browser } },
+  { files: ["app.js", "elements.js", "app/**", "sandbox/**", "ui/**"], languageOptions: { globals: globals.browser } },
   { files: ["test/**"], languageOptions: { globals: globals.node } },
 ];

@@ -16,13 +16,20 @@ import (
 // The patterns name the app's files, so that tests, tool settings and
 // node_modules stay out of the binary.
 //
-//go:embed index.html icon.svg app.css app.js client.js elements.js core/*.js ui/*.js
+//go:embed index.html icon.svg app.css app.js client.js elements.js core/*.js ui/*.js app/*.js
 var files embed.FS
+
+var (
+	//go:embed sandbox/relay.js
+	relayScript string
+	//go:embed sandbox/card.js
+	cardScript string
+)
 
 // policy lets the page load only its own files and reach only its own gateway.
 // Trusted Types with no policy make every HTML sink throw, so text stays text.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; " +
-	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 // types does not ask the system's table, which differs between machines:
@@ -36,9 +43,17 @@ var types = map[string]string{
 
 // Handler serves the app at "/" and its modules beside it, such as "/client.js"
 // and "/elements.js". The files hold nothing private and need no token.
-func Handler() http.Handler { return http.HandlerFunc(serve) }
+//
+// HTML cards may load from, connect to and open cardOrigins, and nothing else.
+func Handler(cardOrigins ...string) (http.Handler, error) {
+	s, err := newSandbox(cardOrigins)
+	if err != nil {
+		return nil, err
+	}
+	return http.HandlerFunc(s.serve), nil
+}
 
-func serve(w http.ResponseWriter, r *http.Request) {
+func (s sandbox) serve(w http.ResponseWriter, r *http.Request) {
 	h := w.Header()
 	h.Set("Content-Security-Policy", policy)
 	h.Set("X-Content-Type-Options", "nosniff")
@@ -53,7 +68,11 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		name = "index.html"
 	}
 	body, err := files.ReadFile(name)
-	if err != nil {
+	if name == "card.html" {
+		body = s.page
+		h.Set("Content-Security-Policy", s.policy)
+		h.Set("X-DNS-Prefetch-Control", "off")
+	} else if err != nil {
 		http.NotFound(w, r)
 		return
 	}

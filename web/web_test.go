@@ -14,8 +14,12 @@ import (
 func TestMain(m *testing.M) { binarytest.Main(m) }
 
 func Example() {
+	app, err := web.Handler()
+	if err != nil {
+		panic(err)
+	}
 	mux := http.NewServeMux()
-	mux.Handle("/assistant/", http.StripPrefix("/assistant", web.Handler()))
+	mux.Handle("/assistant/", http.StripPrefix("/assistant", app))
 
 	reply := httptest.NewRecorder()
 	mux.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/assistant/client.js", nil))
@@ -26,8 +30,27 @@ func Example() {
 func get(t *testing.T, path, etag string) *httptest.ResponseRecorder {
 	request, reply := httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil), httptest.NewRecorder()
 	request.Header.Set("If-None-Match", etag)
-	web.Handler().ServeHTTP(reply, request)
+	handler(t).ServeHTTP(reply, request)
 	return reply
+}
+
+func handler(t *testing.T) http.Handler {
+	app, err := web.Handler()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return app
+}
+
+func TestCardOriginsAreOnlyOrigins(t *testing.T) {
+	for origin, valid := range map[string]bool{
+		" HTTPS://Images.example.org/ ": true, "https://*.example.org": true, "ws://127.0.0.1:81": true,
+		"example.org": false, "*": false, "https://example.org/path": false, "https://a.test; script-src *": false, `https://a.test"`: false,
+	} {
+		if _, err := web.Handler(origin); (err == nil) != valid {
+			t.Errorf("%q: %v", origin, err)
+		}
+	}
 }
 
 func TestFilesAreTypedGuardedAndRevalidated(t *testing.T) {

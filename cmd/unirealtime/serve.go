@@ -36,6 +36,7 @@ type serveCommand struct {
 	// These come from the config file alone.
 	Instructions string         `kong:"-"`
 	Limits       session.Limits `kong:"-"`
+	CardOrigins  []string       `kong:"-"`
 	ToolChoice   tool.Choice    `kong:"-"`
 }
 
@@ -78,6 +79,7 @@ func (s *serveCommand) config(tools *tool.Registry) (cfg gateway.Config, err err
 		Data: s.folder(), Database: s.Database, Instructions: s.Instructions, Limits: s.Limits,
 		MergeWindow:  cmp.Or(time.Duration(s.MergeWindow), -1), // to the library, 0 is the default
 		AllowOrigins: s.AllowOrigin,
+		CardOrigins:  s.CardOrigins,
 		Tools:        tools,
 		ToolChoice:   s.ToolChoice,
 		Logger:       slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel})),

@@ -51,6 +51,7 @@ func (c *commands) readConfig(parsed *kong.Context, registry *tool.Registry) err
 	default:
 		return errors.Join(errs...)
 	}
+	errs = append(errs, file.Take("card_origins", &c.Serve.CardOrigins))
 	errs = append(errs, file.Take("instructions", &c.Serve.Instructions), file.Take("limits", &c.Serve.Limits))
 	c.Serve.ToolChoice, err = file.RegisterTools(registry, secret)
 	return errors.Join(append(errs, err, file.Done())...)

@@ -43,6 +43,8 @@ type Config struct {
 	Events []string
 	// Context is a JSON object that the model sees as data with each message.
 	Context json.RawMessage
+	// Tools are offered in the session while this device is attached.
+	Tools []Tool
 
 	// Heartbeat is how often the link is tested, and how long it has to answer. 0 is 15 seconds.
 	Heartbeat  time.Duration
@@ -89,6 +91,12 @@ func Dial(ctx context.Context, cfg Config) (*Client, error) {
 		events: make(chan events.Event, 16),
 		done:   make(chan struct{}),
 		hello:  events.Hello{Session: cfg.Session, Device: cfg.Device, After: cfg.After, Epoch: cfg.Epoch, Context: cfg.Context},
+	}
+	for _, t := range cfg.Tools {
+		if t.Run == nil {
+			return nil, fmt.Errorf("the tool %q has no Run function", t.Name)
+		}
+		c.hello.Tools = append(c.hello.Tools, t.DeviceTool)
 	}
 	if cfg.SkipHistory {
 		c.hello.History = new(false)

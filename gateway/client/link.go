@@ -29,6 +29,7 @@ type link struct {
 	token  string
 	ready  *events.Ready
 	resend *time.Timer
+	calls  calls
 
 	largest parcel // of those written; owned by write until it returns
 }
@@ -118,6 +119,7 @@ func (c *Client) serve(l *link) error {
 	drop(c.read(ctx, l))
 	_ = l.conn.CloseNow()
 	workers.Wait()
+	l.calls.running.Wait()
 
 	err := context.Cause(ctx)
 	if closeCode(err) == events.CloseTooLarge { // resending it would close every later socket too
@@ -143,6 +145,10 @@ func (c *Client) read(ctx context.Context, l *link) (err error) {
 			c.hello.Epoch, c.hello.After, c.hello.History = e.Epoch, max(e.First-1, 0), nil
 		case *events.Synced:
 			c.hello.After = max(c.hello.After, l.ready.Seq)
+		case *events.CallAssigned:
+			c.assign(ctx, l, e)
+		case *events.CallWithdrawn:
+			l.calls.withdraw(e.Call)
 		case *events.MessageAdded:
 			c.outbox.settle(e.Message)
 		case *events.MessageQueued:

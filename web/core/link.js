@@ -89,6 +89,11 @@ export class Link {
     return true;
   }
 
+  /** The token that the gateway has accepted or, with no socket, a new one. */
+  async token() {
+    return this.#dial?.ready ? this.#dial.token : this.#token();
+  }
+
   async #token() {
     const { token } = this.#options;
     return typeof token === "function" ? token() : token;
@@ -131,7 +136,7 @@ export class Link {
   /** @param {Dial} dial */
   #planRenewal(dial) {
     if (typeof this.#options.token !== "function") return;
-    const left = expiry(dial.token) - Date.now();
+    const left = Number(claims(dial.token).exp) * 1000 - Date.now();
     // A token that the gateway took, but that has run out by this device's clock, is renewed at a steady pace.
     const wait = left > 0 ? Math.min(Math.max(left * 0.75, 1000), DAY_MS) : 3 * BEAT_MS;
     dial.renewal = setTimeout(async () => {
@@ -173,13 +178,14 @@ export class Link {
 }
 
 /**
- * When a JWT expires, in milliseconds since 1970, or NaN if it does not say.
+ * What a JWT says, unchecked. Any other token says nothing.
  * @param {string} token
+ * @returns {Record<string, unknown>}
  */
-function expiry(token) {
+export function claims(token) {
   try {
-    return JSON.parse(atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"))).exp * 1000;
+    return Object(JSON.parse(atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"))));
   } catch {
-    return NaN;
+    return {};
   }
 }

@@ -6,9 +6,23 @@
  * @property {string} [text]
  * @property {string} [title]
  * @property {unknown} [json]
+ * @property {Source} [source]
  * @property {{title?: string, url?: string}[]} [citations]
  */
 
+/**
+ * @typedef {object} Source Where a block's media is.
+ * @property {"base64" | "url" | "file" | "text" | "blocks" | "stored"} type
+ * @property {string} [media_type]
+ * @property {string} [data]
+ * @property {string} [url]
+ * @property {string} [id]
+ * @property {string} [text]
+ * @property {Block[]} [content]
+ */
+
+/** @typedef {{input_tokens: number, output_tokens: number, cached_tokens?: number, estimated?: boolean}} Usage */
+/** @typedef {{card: string, everyone?: boolean, reason: string}} Dismissal */
 /** @typedef {{code: string, message: string}} Failure */
 /** @typedef {{seq: number, time: string}} Stamp */
 /** @typedef {"ok" | "error" | "denied" | "cancelled" | "unknown" | "background"} CallOutcome */
@@ -19,7 +33,7 @@
  *   | {type: "message.added", message: string, role: "user" | "assistant" | "impulse", text: string, content: Block[] | null, interrupted?: boolean, kind?: string}
  *   | {type: "turn.started", turn: string}
  *   | {type: "turn.resumed", turn: string}
- *   | {type: "turn.done", turn: string, status: TurnOutcome, error?: Failure}
+ *   | {type: "turn.done", turn: string, status: TurnOutcome, usage?: Usage, error?: Failure}
  *   | {type: "call.requested", call: string, message: string, tool: string, arguments: unknown}
  *   | {type: "call.started", call: string, approved_by: string}
  *   | {type: "call.done", call: string, status: CallOutcome, content: Block[] | null, denied_by?: string}
@@ -37,6 +51,10 @@
  * @property {string} [footer]
  * @property {string} [image]
  * @property {string} [countdown]
+ * @property {string} [html] Show it only in a sandbox, as <uni-cards> does, or else show the fallback.
+ * @property {string} [css]
+ * @property {string} [script]
+ * @property {string} [fallback]
  */
 
 /**
@@ -93,7 +111,9 @@
  *   | {type: "approval.requested"} & Approval
  *   | {type: "approval.resolved", call: string, decision: string}
  *   | {type: "card.shown"} & Card
- *   | {type: "card.dismissed", card: string, everyone?: boolean, reason: string}
+ *   | {type: "card.dismissed"} & Dismissal
+ *   | {type: "call.assigned", call: string, tool: string, arguments: unknown}
+ *   | {type: "call.withdrawn", call: string}
  *   | {type: "job.updated"} & Job
  *   | {type: "impulse.queued"} & Impulse
  *   | {type: "impulse.settled", impulse: string, outcome: string}

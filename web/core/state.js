@@ -3,7 +3,7 @@
 
 import { append, emptyLog, prepend } from "./transcript.js";
 
-/** @import {Approval, Card, Draft, Fact, Failure, GatewayEvent, Impulse, Job, Outgoing, Ready} from "./protocol.js" */
+/** @import {Approval, Card, Dismissal, Draft, Fact, Failure, GatewayEvent, Impulse, Job, Outgoing, Ready} from "./protocol.js" */
 /** @import {Entry} from "./transcript.js" */
 
 /**
@@ -32,6 +32,7 @@ import { append, emptyLog, prepend } from "./transcript.js";
  * @property {readonly (Outgoing & {error?: Failure})[]} outbox Not acknowledged: still being sent, or refused with an error.
  * @property {readonly Card[]} cards Oldest first.
  * @property {readonly Card[]} dismissing Dismissed here, and not yet confirmed.
+ * @property {Dismissal | null} dismissed The last card that the gateway removed, and why.
  * @property {readonly Approval[]} approvals
  * @property {readonly Job[]} jobs Those that are running.
  * @property {readonly Impulse[]} impulses
@@ -68,6 +69,7 @@ export const initialState = {
   outbox: [],
   cards: [],
   dismissing: [],
+  dismissed: null,
   approvals: [],
   jobs: [],
   impulses: [],
@@ -113,7 +115,7 @@ export function reduce(state, event) {
     case "card.dismissed": {
       /** @param {Card} card */
       const gone = (card) => cardKey(card) === cardKey(event);
-      return { ...state, cards: drop(state.cards, gone), dismissing: drop(state.dismissing, gone) };
+      return { ...state, cards: drop(state.cards, gone), dismissing: drop(state.dismissing, gone), dismissed: event };
     }
     case "approval.requested":
       return { ...state, approvals: put(state.approvals, event, (a) => a.call) };
@@ -154,7 +156,7 @@ function ready(state, { session, user, device, model, epoch, reset, first }) {
     ...state,
     ...(continues ? {} : { ...emptyLog, turn: null, first, seq: first - 1 }),
     ...{ session, user, device, model, epoch },
-    ...{ streaming: null, queued: [], cards: [], approvals: [], jobs: [], impulses: [], error: null },
+    ...{ streaming: null, queued: [], cards: [], dismissed: null, approvals: [], jobs: [], impulses: [], error: null },
   };
 }
 

@@ -43,7 +43,7 @@ function approval(client, { call, session, tool, summary, options, expires_at, b
   const expires = Date.parse(expires_at) > 0 && h("span", {}, " · expires in ", countdown(expires_at));
   return h(
     "section",
-    { class: "approval", "aria-label": `Approval for ${tool}` },
+    { class: proposal ? "approval proposal" : backend ? "approval backend" : "approval", "aria-label": `${proposal ? "Proposal" : "Approval"} for ${tool}` },
     h("p", { class: "note" }, proposal ? "Proposal for " : "Approval for ", h("code", {}, tool), elsewhere, expires),
     summary && h("strong", { dir: "auto" }, summary),
     // Never folded or cut: the tool runs with exactly these.

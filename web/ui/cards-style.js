@@ -20,6 +20,11 @@ export const cardsStyle = css`
   img { max-width: 100%; max-height: 14em; margin-block: 0.3em; border-radius: 0.6em; }
   uni-countdown { color: var(--accent); font-size: 2.4em; line-height: 1.15; letter-spacing: -0.02em; }
 
+  .html { padding: 0; }
+  .html .body > .sandbox { margin: 0; }
+  iframe { display: block; width: 100%; height: 1px; max-height: 40em; border: 0; border-radius: 1em; color: light-dark(#000, #fff); }
+  .fallback { padding: 0.85em 3em 0.85em 1.1em; }
+
   .alarm { border-color: var(--warning); background: color-mix(in srgb, var(--warning) 10%, var(--surface)); }
   .alarm .bell { color: var(--warning); transform-origin: 50% 15%; animation: ring 2s infinite; }
 

@@ -4,6 +4,7 @@ import { cardKey } from "../core/state.js";
 import { Alarm } from "./alarm.js";
 import { countdown } from "./countdown.js";
 import { fill, h, icon, keyed } from "./dom.js";
+import { Sandbox } from "./sandbox.js";
 import { swipeable } from "./swipe.js";
 
 /** @import {Client} from "../client.js" */
@@ -16,58 +17,115 @@ const DISMISS_KEYS = ["Delete", "Backspace", "Escape"];
 export function cardsView(client, host) {
   const stack = h("section", { class: "stack", "aria-label": "Cards", "aria-live": "polite" });
   const alarm = new Alarm();
-  const show = keyed(stack, cardKey, (/** @type {Card} */ card, old) => {
-    const node = old ?? frame(() => client.dismissCard(card));
-    const name = card.title || card.message?.slice(0, 60) || "card";
-    node.classList.toggle("alarm", !!card.alarm);
-    node.setAttribute("aria-label", card.alarm ? `Alarm: ${name}` : name);
-    node.children[1].setAttribute("aria-label", `Dismiss ${name}`);
-    fill(node.children[0], ...textCard(card));
-    return node;
-  });
-
+  /** @type {Map<string, Slot>} Oldest first. A card that has ended keeps its slot until its script has had its say. */
+  const slots = new Map();
+  const place = keyed(stack, (/** @type {Slot} */ slot) => cardKey(slot.card), (slot) => slot.node);
   /** @type {readonly Card[] | undefined} */
   let shown;
+
+  function arrange() {
+    // Alarms come first, so that what rings is in sight; then the newest.
+    place([...slots.values()].reverse().sort((a, b) => Number(!!b.card.alarm) - Number(!!a.card.alarm)));
+    host.toggleAttribute("empty", slots.size === 0);
+  }
+
+  /** @type {(key: string, slot: Slot, reason: string) => Promise<void>} */
+  async function retire(key, slot, reason) {
+    slot.ended = true;
+    if (slot.sandbox) await slot.sandbox.leave(reason);
+    if (!slot.ended || slots.get(key) !== slot) return; // pushed afresh meanwhile
+    slot.sandbox?.close();
+    slots.delete(key);
+    arrange();
+  }
+
+  const scheme = matchMedia("(prefers-color-scheme: dark)");
+  scheme.onchange = () => slots.forEach((slot) => slot.sandbox?.sendTheme());
+
   return {
     nodes: [stack],
     // Not deferred to a frame: a hidden tab gets none, and must still ring.
-    update({ cards }) {
+    update({ cards, dismissing, dismissed }) {
       if (cards === shown) return;
       shown = cards;
-      // Alarms come first, so that what rings is in sight; then the newest.
-      show(cards.toReversed().sort((a, b) => Number(!!b.alarm) - Number(!!a.alarm)));
-      host.toggleAttribute("empty", cards.length === 0);
+      const live = new Map(cards.map((card) => [cardKey(card), card]));
+      for (const [key, card] of live) {
+        const slot = slots.get(key) ?? new Slot(client, card);
+        slots.set(key, slot);
+        if (slot.card !== card || slot.ended) slot.show(card);
+      }
+      for (const [key, slot] of slots) {
+        if (live.has(key) || slot.ended) continue;
+        const told = dismissed && cardKey(dismissed) === key ? dismissed.reason : "server";
+        void retire(key, slot, dismissing.includes(slot.card) ? "user" : told);
+      }
+      arrange();
       alarm.set(cards.some((card) => card.alarm));
     },
-    stop: () => alarm.set(false),
+    stop() {
+      alarm.set(false);
+      scheme.onchange = null;
+      for (const slot of slots.values()) slot.sandbox?.close();
+      slots.clear();
+    },
   };
 }
 
-/**
- * What every card has, whatever its body: the ways to dismiss it.
- * @param {() => void} onDismiss
- */
-function frame(onDismiss) {
-  const close = h("button", { class: "round plain", title: "Dismiss (Delete)", click: dismiss }, icon("close"));
-  const node = h("article", { class: "card", tabindex: "-1", keydown }, h("div", { class: "body" }), close);
-  swipeable(node, dismiss);
+/** One card's place in the stack: its body, and the ways to dismiss it. */
+class Slot {
+  #client;
+  #body = h("div", { class: "body" });
+  #dismiss = async () => {
+    const neighbour = this.node.nextElementSibling ?? this.node.previousElementSibling;
+    if (this.node.contains(/** @type {ShadowRoot} */ (this.node.getRootNode()).activeElement)) neighbour?.querySelector("button")?.focus({ preventScroll: true });
+    // The script goes first, so that what it sends still finds the card.
+    if (this.sandbox) await this.sandbox.leave("user");
+    this.#client.dismissCard(this.card);
+  };
+  #close = h("button", { class: "round plain", title: "Dismiss (Delete)", click: this.#dismiss }, icon("close"));
+  // Focus moves to the next card, so a held key would clear them all.
+  #keydown = (/** @type {KeyboardEvent} */ event) => DISMISS_KEYS.includes(event.key) && !event.repeat && this.#dismiss();
+  node = h("article", { class: "card", tabindex: "-1", keydown: this.#keydown }, this.#body, this.#close);
+  #pointer = swipeable(this.node, this.#dismiss);
+  /** @type {Sandbox | undefined} */
+  sandbox;
+  ended = false;
 
-  function dismiss() {
-    const neighbour = node.nextElementSibling ?? node.previousElementSibling;
-    if (node.matches(":focus-within")) neighbour?.querySelector("button")?.focus({ preventScroll: true });
-    onDismiss();
+  /**
+   * @param {Client} client
+   * @param {Card} card
+   */
+  constructor(client, card) {
+    this.#client = client;
+    this.card = card;
+    this.show(card);
   }
 
-  /** @param {KeyboardEvent} event */
-  function keydown(event) {
-    // Focus moves to the next card, so a held key would clear them all.
-    if (DISMISS_KEYS.includes(event.key) && !event.repeat) dismiss();
+  /** @param {Card} card */
+  show(card) {
+    const name = card.title || (card.message || card.fallback)?.slice(0, 60) || "card";
+    this.card = card;
+    this.ended = false;
+    this.node.classList.toggle("alarm", !!card.alarm);
+    this.node.classList.toggle("html", !!card.html);
+    this.node.setAttribute("aria-label", card.alarm ? `Alarm: ${name}` : name);
+    this.#close.setAttribute("aria-label", `Dismiss ${name}`);
+    if (!card.html) {
+      this.sandbox?.close();
+      this.sandbox = undefined;
+      fill(this.#body, ...textCard(card));
+      return;
+    }
+    if (!this.sandbox) {
+      this.sandbox = new Sandbox(this.#client, card, { dismiss: this.#dismiss, pointer: this.#pointer });
+      fill(this.#body, this.sandbox.node);
+    }
+    this.sandbox.show(card, name);
   }
-  return node;
 }
 
 /** @param {Card} card */
-function textCard({ title, message, footer, image, alarm, countdown: until }) {
+function textCard({ title, fallback, message = fallback, footer, image, alarm, countdown: until }) {
   return [
     (title || alarm) && h("h2", { dir: "auto" }, alarm && icon("bell"), title || "Alarm"),
     until && countdown(until),

@@ -12,12 +12,16 @@ export const chatStyle = css`
   .welcome { position: absolute; inset: 0; display: grid; place-content: center; justify-items: center; gap: 0.4em; padding: 1.5em; text-align: center; }
   .welcome h2 { font-size: 1.7em; font-weight: 600; letter-spacing: -0.02em; }
   .welcome p { margin-bottom: 1.2em; color: var(--muted); text-wrap: balance; }
+  .suggestions { display: flex; flex-wrap: wrap; justify-content: center; gap: 0.6em; max-width: 28em; }
   .welcome button { color: var(--accent); font-size: 1em; box-shadow: var(--shadow); }
 
   .log { contain: layout style; }
   .entry { position: relative; margin-top: 1em; }
   .user { display: grid; justify-items: end; gap: 0.2em; margin-top: 1.5em; }
   .bubble { max-width: 85%; padding: 0.55em 1em; border-radius: 1.2em 1.2em 0.35em; background: var(--tint); white-space: pre-wrap; }
+  .media { display: flex; flex-wrap: wrap; gap: 0.4em; }
+  .user .media { justify-content: end; }
+  .media img { display: block; height: 11em; min-width: 4em; max-width: 100%; border-radius: 0.9em; background: var(--shade); object-fit: scale-down; }
   .sending { position: absolute; top: 100%; animation: late 1s; }
   .refused { color: var(--danger); text-align: end; }
   .interrupted + .stopped { display: none; }
@@ -85,14 +89,24 @@ export const chatStyle = css`
   ::-moz-progress-bar { background: var(--accent); }
   .impulses { border-color: transparent; background: var(--tint); }
   .approval { display: grid; gap: 0.5em; padding: 0.9em 1em; border-color: var(--warning); background: var(--surface); }
+  .approval.proposal { border-color: var(--accent); }
+  .approval.backend { border-color: var(--line); border-style: dashed; }
   .answers { display: flex; flex-wrap: wrap; gap: 0.5em; }
   .connection { text-align: center; }
   .connection:not(:empty) { padding-top: 0.5em; animation: late 1s; }
   .connection[data-status="reconnecting"] { color: var(--warning); }
 
-  .composer { display: flex; align-items: end; gap: 0.4em; margin-top: 0.6em; padding: 0.4em; border: 1px solid var(--line); border-radius: 1.7em; background: var(--surface); box-shadow: var(--shadow); }
+  .composer { display: flex; flex-wrap: wrap; align-items: end; gap: 0 0.3em; margin-top: 0.6em; padding: 0.4em; border: 1px solid var(--line); border-radius: 1.7em; background: var(--surface); box-shadow: var(--shadow); }
   .composer:has(textarea:focus) { border-color: var(--accent); }
-  textarea { flex: 1; align-self: center; min-width: 0; max-height: 12em; padding: 0.45em 0.8em; border: 0; background: none; color: inherit; font: inherit; resize: none; }
+  .composer.target { border-color: var(--accent); border-style: dashed; background: var(--tint); }
+  .attachments { width: 100%; }
+  .attachments .refused:not(:empty) { padding: 0.3em 1em; text-align: start; }
+  .previews { display: flex; flex-wrap: wrap; gap: 0.4em; }
+  .previews:not(:empty) { padding: 0.4em; }
+  .previews button { position: relative; padding: 0; overflow: hidden; border-radius: 1em; }
+  .previews img { display: block; width: 4.5em; height: 4.5em; object-fit: cover; }
+  .previews .icon { position: absolute; top: 0.3em; right: 0.3em; border-radius: 50%; background: var(--surface); }
+  textarea { flex: 1; align-self: center; min-width: 0; max-height: 12em; padding: 0.45em 0.2em; border: 0; background: none; color: inherit; font: inherit; resize: none; }
   textarea:focus-visible { outline-color: transparent; }
   textarea::placeholder { color: var(--muted); }
 

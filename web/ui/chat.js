@@ -4,15 +4,15 @@ import { activityView } from "./activity.js";
 import { composerView } from "./composer.js";
 import { fill, h, icon, keyed } from "./dom.js";
 import { drawEntry, userMessage } from "./entries.js";
+import { media } from "./media.js";
 import { prose } from "./prose.js";
 import { scrollerView } from "./scroller.js";
+import { welcomeView } from "./welcome.js";
 
 /** @import {Client, State} from "../client.js" */
 /** @import {Draft} from "../core/protocol.js" */
 /** @import {Entry} from "../core/transcript.js" */
 /** @import {View} from "./element.js" */
-
-const SUGGESTIONS = ["Set a timer for 5 seconds"];
 
 const CONNECTION = {
   connecting: "Connecting…",
@@ -25,13 +25,7 @@ const CONNECTION = {
 /** @type {(client: Client) => View} */
 export function chatView(client) {
   const older = h("button", { class: "older", click: () => client.loadOlder() }, "Show earlier messages");
-  const welcome = h(
-    "div",
-    { class: "welcome" },
-    h("h2", {}, "What can I do for you?"),
-    h("p", {}, "This conversation follows you to every device that you sign in on."),
-    ...SUGGESTIONS.map((text) => h("button", { click: () => client.send(text) }, text)),
-  );
+  const welcome = welcomeView(client);
   // The announcer speaks for the log: a screen reader would read out each older page, and each delta.
   const log = h("div", { class: "log", role: "log", "aria-live": "off" });
   const announcer = h("div", { class: "unseen", role: "status" });
@@ -42,23 +36,23 @@ export function chatView(client) {
   const connection = h("div", { class: "connection note", role: "status" });
   const error = h("div", { role: "alert" });
 
-  const scroller = scrollerView(h("div", { class: "column" }, older, welcome, log, streaming, working, queued, outbox), () => client.loadOlder());
+  const scroller = scrollerView(h("div", { class: "column" }, older, welcome.node, log, streaming, working, queued, outbox), () => client.loadOlder());
   const activity = activityView(client);
   const composer = composerView(client, scroller.follow);
 
-  const showLog = keyed(log, (/** @type {Entry} */ entry) => entry.seq, drawEntry);
+  const showLog = keyed(log, (/** @type {Entry} */ entry) => entry.seq, (entry, old) => drawEntry(client, entry, old));
   const showStreaming = prose(streaming);
   const showQueued = keyed(queued, (/** @type {Draft} */ m) => m.message, (m) => userMessage(m.text, h("p", { class: "note" }, "Queued")));
   const showOutbox = keyed(outbox, (/** @type {State["outbox"][number]} */ m) => m.id, unsent);
 
   /** @param {State["outbox"][number]} message */
-  function unsent({ id, text, error }) {
-    if (!error) return userMessage(text, h("p", { class: "note sending" }, "Sending…"));
+  function unsent({ id, text, content, error }) {
+    if (!error) return userMessage(text, media(client, content), h("p", { class: "note sending" }, "Sending…"));
     const edit = () => {
       client.discard(id);
-      composer.restore(text);
+      composer.restore(text, content);
     };
-    return userMessage(text, h("p", { class: "note refused", role: "alert" }, `Not sent: ${error.message} `, h("button", { click: edit }, "Edit")));
+    return userMessage(text, media(client, content), h("p", { class: "note refused", role: "alert" }, `Not sent: ${error.message} `, h("button", { click: edit }, "Edit")));
   }
 
   /** @type {State | undefined} */
@@ -74,7 +68,7 @@ export function chatView(client) {
     };
     if (shown && state.first < shown.first) scroller.keepPlace(showHistory);
     else showHistory();
-    welcome.hidden = !state.user || state.seq > 0 || state.outbox.length > 0;
+    welcome.update(state);
     if (state.streaming !== shown?.streaming) showStreaming(state.streaming?.text ?? "");
     streaming.hidden = !state.streaming;
     working.hidden = !state.turn || !!state.streaming || state.status !== "online" || state.approvals.some((a) => !a.proposal);
@@ -101,11 +95,14 @@ export function chatView(client) {
     const say = (text) => fill(announcer, h("p", {}, text));
     if (event.type === "message.added" && event.role === "assistant") say(event.text);
     if (event.type === "turn.done" && event.error) say(event.error.message);
-    if (event.type === "approval.requested") say(`Approval needed: ${event.summary || event.tool}`);
+    if (event.type === "approval.requested") say(`${event.backend ? "Waiting for the operator" : event.proposal ? "Proposal" : "Approval needed"}: ${event.summary || event.tool}`);
   });
 
+  const dock = h("div", { class: "dock" }, activity.node, error, connection, composer.node);
+  for (const target of [scroller.node, dock]) composer.acceptDrops(target);
+
   return {
-    nodes: [scroller.node, h("div", { class: "dock" }, activity.node, error, connection, composer.node), announcer],
+    nodes: [scroller.node, dock, announcer],
     update() {
       if (shown) frame ||= requestAnimationFrame(render);
       else render();

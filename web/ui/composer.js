@@ -1,30 +1,60 @@
-// The box to type in, with its send and stop buttons.
+// The box to type in, with its attach, send and stop buttons.
 
+import { attachmentsView } from "./attachments.js";
 import { h, icon } from "./dom.js";
 
 /** @import {Client, State} from "../client.js" */
+/** @import {Block} from "../core/protocol.js" */
 
 /**
  * @param {Client} client
  * @param {() => void} onSend
  */
 export function composerView(client, onSend) {
-  const box = h("textarea", { rows: "1", dir: "auto", placeholder: "Message", "aria-label": "Message", input: fit, keydown });
+  const box = h("textarea", { rows: "1", dir: "auto", placeholder: "Message", "aria-label": "Message", input: fit, keydown, paste });
+  const attachments = attachmentsView(() => edit(box.value));
+  const picker = h("input", { type: "file", accept: "image/*", multiple: "", hidden: "", change: pick });
+  const attach = h("button", { class: "round plain", "aria-label": "Attach images", title: "Attach images", click: () => picker.click() }, icon("image"));
+  const node = h("div", { class: "composer" });
   const send = h("button", { class: "round primary", "aria-label": "Send", title: "Send (Enter)", click: () => submit(false) }, icon("send"));
   const stop = h("button", { class: "round", "aria-label": "Stop", title: "Stop (Esc)", click: cancel }, icon("stop"));
   send.disabled = true;
+  node.append(attachments.node, picker, attach, box, stop, send);
+
+  function pick() {
+    attachments.add(picker.files ?? []);
+    picker.value = "";
+  }
+
+  /** @param {ClipboardEvent} event */
+  function paste(event) {
+    const data = event.clipboardData;
+    // Office programs put a picture of copied text beside the text.
+    if (!data?.files.length || (data.types.includes("text/html") && data.getData("text/plain"))) return;
+    event.preventDefault();
+    attachments.add(data.files);
+  }
+
+  /** @param {DragEvent} event */
+  function drag(event) {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    node.classList.toggle("target", event.type === "dragover");
+    if (event.type === "drop") attachments.add(event.dataTransfer.files);
+  }
 
   function fit() {
-    send.disabled = !box.value.trim();
+    send.disabled = !box.value.trim() && !attachments.count();
     box.style.height = "auto";
     box.style.height = `${box.scrollHeight}px`;
   }
 
   /** @param {boolean} queue */
-  function submit(queue) {
+  async function submit(queue) {
+    const content = await attachments.take();
     const text = box.value.trim();
-    if (!text) return;
-    client.send(text, { queue });
+    if (!text && !content.length) return;
+    client.send(text, { queue, content: content.length ? content : undefined });
     edit("");
     onSend();
   }
@@ -41,7 +71,7 @@ export function composerView(client, onSend) {
     if (event.key === "Escape" && !stop.hidden) cancel();
     if (event.key !== "Enter" || event.shiftKey) return;
     event.preventDefault();
-    submit(event.altKey);
+    void submit(event.altKey);
   }
 
   /** @param {string} text */
@@ -52,12 +82,20 @@ export function composerView(client, onSend) {
   }
 
   return {
-    node: h("div", { class: "composer" }, box, stop, send),
+    node,
+    /** @param {HTMLElement} target */
+    acceptDrops(target) {
+      for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) target.addEventListener(type, drag);
+    },
     /**
-     * Puts text back in the box, after what is there.
+     * Puts a message back in the box, after what is there.
      * @param {string} text
+     * @param {Block[]} [content]
      */
-    restore: (text) => edit(box.value ? `${box.value}\n${text}` : text),
+    restore(text, content = []) {
+      attachments.restore(content);
+      edit(box.value ? `${box.value}\n${text}` : text);
+    },
     /** @param {State} state */
     update(state) {
       stop.hidden = !state.turn && !state.streaming;

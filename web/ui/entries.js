@@ -2,8 +2,10 @@
 
 import { fill, h, icon } from "./dom.js";
 import { safeURL } from "./markdown.js";
+import { media } from "./media.js";
 import { draw, prose } from "./prose.js";
 
+/** @import {Client} from "../client.js" */
 /** @import {Block} from "../core/protocol.js" */
 /** @import {CallEntry, Entry, MessageEntry, TurnEntry} from "../core/transcript.js" */
 /** @import {Child} from "./dom.js" */
@@ -24,12 +26,12 @@ const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 /** @param {unknown} value */
 export const pretty = (value) => JSON.stringify(value ?? {}, null, 2);
 
-/** @type {(entry: Entry, old?: HTMLElement) => HTMLElement} */
-export function drawEntry(entry, old) {
-  if (entry.kind === "call") return call(entry, old);
+/** @type {(client: Client, entry: Entry, old?: HTMLElement) => HTMLElement} */
+export function drawEntry(client, entry, old) {
+  if (entry.kind === "call") return call(client, entry, old);
   if (entry.kind === "turn") return turn(entry);
-  if (entry.role === "user") return userMessage(entry.text, ...media(entry.content));
-  if (entry.role === "assistant") return reply(entry);
+  if (entry.role === "user") return userMessage(entry.text, media(client, entry.content));
+  if (entry.role === "assistant") return reply(client, entry);
   return impulse(entry);
 }
 
@@ -51,14 +53,8 @@ export function userMessage(text, ...notes) {
 /** @param {string} name */
 const speaker = (name) => h("span", { class: "unseen" }, `${name}: `);
 
-/** @param {Block[]} content */
-function media(content) {
-  const attached = content.filter((block) => ["image", "audio", "video", "document"].includes(block.type));
-  return attached.map((block) => h("p", { class: "note" }, `Attached: ${block.title || block.type}`));
-}
-
-/** @param {MessageEntry} entry */
-function reply({ text, content, interrupted }) {
+/** @type {(client: Client, entry: MessageEntry) => HTMLElement} */
+function reply(client, { text, content, interrupted }) {
   const body = h("div", { class: "prose", dir: "auto" });
   prose(body)(text);
   const thoughts = content.flatMap((block) => (block.type === "reasoning" && block.text ? [block.text] : []));
@@ -71,7 +67,7 @@ function reply({ text, content, interrupted }) {
     thoughts.length > 0 &&
       h("details", { class: "reasoning" }, h("summary", {}, icon("chevron"), "Reasoning"), h("p", {}, thoughts.join("\n\n"))),
     body,
-    ...media(content),
+    media(client, content),
     ...[...sources].map(([href, title]) => h("p", { class: "note" }, draw({ tag: "a", attributes: { href }, children: [title || href] }))),
     interrupted && h("p", { class: "note" }, "Interrupted"),
   );
@@ -85,9 +81,9 @@ function result(block) {
 
 /**
  * The old node is kept, so that a call stays unfolded and focused when its result comes.
- * @type {(entry: CallEntry, old?: HTMLElement) => HTMLElement}
+ * @type {(client: Client, entry: CallEntry, old?: HTMLElement) => HTMLElement}
  */
-function call({ tool, status, content, arguments: args }, old) {
+function call(client, { tool, status, content, arguments: args }, old) {
   const node = old?.matches(".call") ? old : h("details", { class: "entry call" }, h("summary"), h("dl"));
   node.dataset.status = status;
   const values = Object.values(args ?? {}).filter((value) => typeof value !== "object");
@@ -100,7 +96,7 @@ function call({ tool, status, content, arguments: args }, old) {
   );
   /** @type {(label: string, text: string) => Child} */
   const part = (label, text) => text && h("div", {}, h("dt", {}, label), h("dd", {}, h("pre", {}, text)));
-  fill(node.children[1], part("Arguments", pretty(args)), part("Result", content.map(result).join("\n")));
+  fill(node.children[1], part("Arguments", pretty(args)), part("Result", content.map(result).join("\n")), media(client, content));
   return node;
 }
 

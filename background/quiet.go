@@ -24,9 +24,14 @@ func ParseQuietHours(text string) (QuietHours, error) {
 	}
 	var minutes [2]int
 	for i, end := range ends {
-		t, err := when.ParseTime(end, time.Unix(0, 0).UTC())
+		midnight := time.Unix(0, 0).UTC()
+		t, err := when.ParseTime(end, midnight)
 		if err != nil {
 			return QuietHours{}, fmt.Errorf("quiet hours: %w", err)
+		}
+		// Only a time of day, asked for again when it has come, is a day later.
+		if again, _ := when.ParseTime(end, t); again.Sub(t) != 24*time.Hour || t.Sub(midnight) > 24*time.Hour {
+			return QuietHours{}, fmt.Errorf("quiet hours: %.64q is not a time of day, such as 22:00 or 10pm", end)
 		}
 		minutes[i] = t.Hour()*60 + t.Minute()
 	}
@@ -71,10 +76,24 @@ func (q QuietHours) Add(t time.Time, d time.Duration, zone *time.Location) time.
 func (q QuietHours) next(t time.Time, zone *time.Location) (start, end time.Time) {
 	year, month, day := t.In(zone).Date()
 	for ; !end.After(t); day++ {
-		start, end = time.Date(year, month, day, 0, q.from, 0, 0, zone), time.Date(year, month, day, 0, q.to, 0, 0, zone)
+		from := time.Date(year, month, day, 0, q.from, 0, 0, time.UTC)
 		if q.from > q.to {
-			start = time.Date(year, month, day-1, 0, q.from, 0, 0, zone)
+			from = from.AddDate(0, 0, -1)
 		}
+		start, end = firstShown(from, zone), firstShown(time.Date(year, month, day, 0, q.to, 0, 0, time.UTC), zone)
+	}
+	if start.After(end) { // the clocks skipped its start
+		start = end
 	}
 	return start, end.In(t.Location())
+}
+
+// firstShown returns when the clocks of zone first show what wall shows in UTC.
+// A time that they skip moves with them. time.Date promises neither.
+func firstShown(wall time.Time, zone *time.Location) time.Time {
+	t, err := when.ParseTime(wall.Format("2006-01-02 15:04"), wall.AddDate(0, 0, -2).In(zone))
+	if err != nil { // a year that has not four digits
+		return wall
+	}
+	return t
 }

@@ -88,10 +88,11 @@ func (s *Schedule) Next(last, now time.Time, userZone *time.Location) time.Time 
 	if err != nil {
 		return time.Time{}
 	}
-	now = now.In(zone)
-	_, offset := now.Zone()
-	for wall := line.Next(now.UTC().Add(time.Duration(offset) * time.Second)); !wall.IsZero(); wall = line.Next(wall) {
-		if t, err := when.ParseTime(wall.Format("2006-01-02 15:04"), now); err == nil && t.After(now) {
+	// Just after the clocks go forward, times that they skipped are still to come.
+	_, offset := now.In(zone).Zone()
+	_, earlier := now.Add(-2 * time.Hour).In(zone).Zone()
+	for wall := line.Next(now.UTC().Add(time.Duration(min(offset, earlier)) * time.Second)); !wall.IsZero(); wall = line.Next(wall) {
+		if t := firstShown(wall, zone); t.After(now) {
 			return t.UTC()
 		}
 	}

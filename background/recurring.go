@@ -78,7 +78,7 @@ func (s Schedule) Check(now time.Time) (Schedule, error) {
 // Cron follows the wall clock: a time that the clocks skip moves with them, and one that they repeat comes once.
 func (s *Schedule) Next(last, now time.Time, userZone *time.Location) time.Time {
 	if every := time.Duration(s.Every); every > 0 {
-		return last.Add((now.Sub(last)/every + 1) * every)
+		return last.Add(now.Sub(last).Truncate(every)).Add(every)
 	}
 	zone := userZone
 	if s.Timezone != "" {

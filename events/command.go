@@ -6,6 +6,7 @@ import "encoding/json"
 type Hello struct {
 	Token   string `json:"token"`
 	Session string `json:"session,omitempty"`
+	Agent   string `json:"agent,omitempty"` // one of the gateway's agents
 	// After and Epoch are the cursor: the last fact that the device holds, and the epoch from its [Ready].
 	After  int64  `json:"after,omitempty"`
 	Epoch  string `json:"epoch,omitempty"`
@@ -27,6 +28,8 @@ type Device struct {
 	Timezone string `json:"timezone,omitempty"` // an IANA name
 	HTML     *bool  `json:"html,omitempty"`     // shows HTML cards; true by default
 	Approve  *bool  `json:"approve,omitempty"`  // may answer approvals; true by default
+	// Audio, if set, gives the device the session's voice whenever it speaks or sends a message.
+	Audio *Audio `json:"audio,omitempty"`
 	// MaxMessageBytes, if set, has larger events arrive cut, and marked "truncated".
 	MaxMessageBytes int `json:"max_message_bytes,omitempty"`
 }
@@ -56,9 +59,17 @@ type MessageSend struct {
 	Context json.RawMessage `json:"context,omitempty"`
 }
 
+// MessageDraft is what the user will probably send. It may start a speculative turn, which nobody sees unless they do.
+type MessageDraft struct {
+	Text    string          `json:"text"`
+	Context json.RawMessage `json:"context,omitempty"`
+}
+
 // TurnCancel stops the running turn. If Turn is set, no other turn is stopped.
 type TurnCancel struct {
 	Turn string `json:"turn,omitempty"`
+	// PlayedMS is how much the device has played of the message that it is speaking.
+	PlayedMS *int `json:"played_ms,omitempty"`
 }
 
 // ApprovalAnswer answers [ApprovalRequested]. The first answer wins.
@@ -98,6 +109,7 @@ func (*AuthRefresh) CommandType() string    { return "auth.refresh" }
 func (*Ping) CommandType() string           { return "ping" }
 func (*HistoryGet) CommandType() string     { return "history.get" }
 func (*MessageSend) CommandType() string    { return "message.send" }
+func (*MessageDraft) CommandType() string   { return "message.draft" }
 func (*TurnCancel) CommandType() string     { return "turn.cancel" }
 func (*ApprovalAnswer) CommandType() string { return "approval.answer" }
 func (*CardDismiss) CommandType() string    { return "card.dismiss" }

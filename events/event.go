@@ -51,12 +51,13 @@ var ErrUnknownType = errors.New("unknown type")
 // Events returns a zero value of every event type.
 func Events() []Event {
 	return []Event{
-		&MessageAdded{}, &TurnStarted{}, &TurnResumed{}, &TurnDone{},
+		&MessageAdded{}, &MessageUpdated{}, &TurnStarted{}, &TurnResumed{}, &TurnDone{},
 		&CallRequested{}, &CallStarted{}, &CallDone{},
 		&Ready{}, &Synced{}, &HistoryPage{}, &AuthRefreshed{}, &Pong{}, &Error{},
 		&TextDelta{}, &TextSnapshot{}, &MessageQueued{}, &MessageRepeated{},
 		&ApprovalRequested{}, &ApprovalResolved{}, &CallAssigned{}, &CallWithdrawn{},
 		&CardShown{}, &CardDismissed{}, &JobUpdated{}, &ImpulseQueued{}, &ImpulseSettled{},
+		&VoiceMoved{}, &SpeechStarted{}, &SpeechPartial{}, &SpeechStopped{}, &AudioStarted{}, &AudioDone{}, &AudioClear{},
 	}
 }
 
@@ -64,8 +65,9 @@ func Events() []Event {
 func Commands() []Command {
 	return []Command{
 		&Hello{}, &AuthRefresh{}, &Ping{}, &HistoryGet{},
-		&MessageSend{}, &TurnCancel{}, &ApprovalAnswer{}, &CallResult{},
+		&MessageSend{}, &MessageDraft{}, &TurnCancel{}, &ApprovalAnswer{}, &CallResult{},
 		&CardDismiss{}, &CardAction{}, &JobCancel{}, &ImpulseDeliver{},
+		&VoiceTake{}, &VoiceRelease{}, &VoiceCommit{}, &AudioPlayed{},
 	}
 }
 

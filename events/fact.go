@@ -42,6 +42,9 @@ type MessageAdded struct {
 	Kind        string  `json:"kind,omitempty"` // an impulse's type
 }
 
+// MessageUpdated replaces the text of an earlier message: with a late transcript, or with what was heard of a reply.
+type MessageUpdated MessageAdded
+
 // TurnStarted follows the messages that the assistant is about to answer.
 type TurnStarted struct {
 	Stamp
@@ -96,10 +99,11 @@ type CallDone struct {
 	DeniedBy string `json:"denied_by,omitempty"`
 }
 
-func (*MessageAdded) EventType() string  { return "message.added" }
-func (*TurnStarted) EventType() string   { return "turn.started" }
-func (*TurnResumed) EventType() string   { return "turn.resumed" }
-func (*TurnDone) EventType() string      { return "turn.done" }
-func (*CallRequested) EventType() string { return "call.requested" }
-func (*CallStarted) EventType() string   { return "call.started" }
-func (*CallDone) EventType() string      { return "call.done" }
+func (*MessageAdded) EventType() string   { return "message.added" }
+func (*MessageUpdated) EventType() string { return "message.updated" }
+func (*TurnStarted) EventType() string    { return "turn.started" }
+func (*TurnResumed) EventType() string    { return "turn.resumed" }
+func (*TurnDone) EventType() string       { return "turn.done" }
+func (*CallRequested) EventType() string  { return "call.requested" }
+func (*CallStarted) EventType() string    { return "call.started" }
+func (*CallDone) EventType() string       { return "call.done" }

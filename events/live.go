@@ -19,6 +19,9 @@ type Ready struct {
 	User   string `json:"user"`
 	Device string `json:"device"`
 	Model  string `json:"model"`
+	Agent  string `json:"agent"`
+	// Voice says that the agent can listen and speak.
+	Voice bool `json:"voice,omitempty"`
 }
 
 // Synced ends the catch-up that [Ready] began. Live events follow.

@@ -81,6 +81,7 @@ type Caller struct {
 	Session   string `json:"session"`
 	Device    string `json:"device"`
 	Timezone  string `json:"timezone,omitempty"`
+	Agent     string `json:"agent,omitempty"`
 	// Claims is the JSON payload of the device's token, and Scopes its "scope" claim, split.
 	Claims json.RawMessage `json:"claims,omitempty"`
 	Scopes []string        `json:"scopes,omitempty"`

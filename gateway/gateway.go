@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -36,15 +37,15 @@ const DefaultWorkspace = "default"
 
 // Config configures a [Gateway]. Only Model is required.
 type Config struct {
-	Model model.Model
-	// Instructions is the system prompt.
+	// Model, Instructions, ToolChoice and TokenBudget make the default agent. [session.Agent] describes them.
+	Model        model.Model
 	Instructions string
+	ToolChoice   tool.Choice
+	TokenBudget  int
+	// Agents are the others that a device can choose, by name. Each takes from the default agent what it leaves zero.
+	Agents map[string]session.Agent
 	// Tools may change while the gateway serves.
-	Tools      *tool.Registry
-	ToolChoice tool.Choice
-	// TokenBudget bounds each request, with its instructions and tools. If it is
-	// zero, a request holds 32,000 tokens of earlier turns besides them.
-	TokenBudget int
+	Tools *tool.Registry
 	// Estimate counts the tokens of content. The default is [session.EstimateByCharacters].
 	Estimate func([]events.Block) int
 	// MergeWindow is how long text deltas may be merged. Zero is 40 ms, and a negative window sends each at once.
@@ -130,7 +131,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	if err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" {
 		return nil, fmt.Errorf("the public URL %q must begin with http:// or https://", cfg.PublicURL)
 	}
-	g := &Gateway{cfg: cfg, metrics: telemetry.NewMetrics()}
+	g := &Gateway{cfg: cfg, metrics: telemetry.NewMetrics(cfg.Logger)}
 	if g.origins, err = parseOrigins(cfg.AllowOrigins); err != nil {
 		return nil, err
 	}
@@ -149,15 +150,30 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	if g.store, err = store.Open(ctx, where); err != nil {
 		return nil, err
 	}
-	g.hub = session.NewHub(session.Config{
-		Model: cfg.Model, Instructions: cfg.Instructions, Tools: cfg.Tools, ToolChoice: cfg.ToolChoice,
-		TokenBudget: cfg.TokenBudget, Estimate: cfg.Estimate, MergeWindow: max(cmp.Or(cfg.MergeWindow, 40*time.Millisecond), 0),
+	g.hub, err = session.NewHub(session.Config{
+		Agents: cfg.agents(), Tools: cfg.Tools, Estimate: cfg.Estimate, MergeWindow: max(cmp.Or(cfg.MergeWindow, 40*time.Millisecond), 0),
 		QuietHours: cfg.QuietHours, Notifier: cfg.Notifier, Limits: cfg.Limits, Logger: cfg.Logger, Callback: g.callback,
 		Templates: cfg.Templates, OnCardDismissed: cfg.OnCardDismissed, OnCardAction: cfg.OnCardAction,
 	}, g.store, g.metrics)
+	if err != nil {
+		return nil, errors.Join(err, g.store.Close())
+	}
 	g.sockets = newSockets(time.Duration(cfg.Limits.Heartbeat))
 	g.router = g.routes()
 	return g, nil
+}
+
+func (cfg *Config) agents() map[string]session.Agent {
+	agents := map[string]session.Agent{session.DefaultAgent: {}}
+	maps.Copy(agents, cfg.Agents)
+	for name, a := range agents {
+		if a.Model == nil {
+			a.Model = cfg.Model
+		}
+		a.Instructions, a.ToolChoice, a.TokenBudget = cmp.Or(a.Instructions, cfg.Instructions), cmp.Or(a.ToolChoice, cfg.ToolChoice), cmp.Or(a.TokenBudget, cfg.TokenBudget)
+		agents[name] = a
+	}
+	return agents
 }
 
 // ServeHTTP serves the WebSocket and the API under /v1/, and the web app elsewhere.

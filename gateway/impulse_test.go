@@ -18,7 +18,9 @@ import (
 	"github.com/unirealtime/unirealtime/session"
 )
 
-func prompt(s *Server, impulse events.Impulse) { s.Admin(200, "POST", "/v1/users/ann/impulses", impulse) }
+func prompt(s *Server, impulse events.Impulse) {
+	s.Admin(200, "POST", "/v1/users/ann/impulses", impulse)
+}
 
 func TestImpulsesWaitForTheTurnAndShareTheNext(t *testing.T) {
 	release := make(chan struct{})

@@ -44,6 +44,8 @@ func (g *Gateway) routes() http.Handler {
 	router.Handle("/v1/pair", g.serve(func(*request) error { return nil }, g.pair)).Methods("POST") // it checks the link's code
 	router.Handle("/v1/me/token", g.serve(g.asSelf, g.renew)).Methods("POST")
 
+	admin("GET", "/sessions", g.listLive)
+	backend("POST", "/sessions/{session}/cancel", cancelTurn)
 	both("GET", "/sessions", listSessions)
 	both("GET", "/sessions/{session}", exportSession)
 	both("DELETE", "/sessions/{session}", eraseSession)

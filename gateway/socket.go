@@ -23,6 +23,9 @@ const (
 	maxHello     = 256 << 10
 	// A command counts once against the rate, and once more for each of these that it holds.
 	bytesPerCommand = 256 << 10
+	// soundRate, in bytes a second, is five times that of the highest sample rate. A message counts as leastSound or more.
+	soundRate  = 480_000
+	leastSound = 256
 )
 
 // A socket is one device's connection, and the session.Peer for it.
@@ -39,7 +42,9 @@ type socket struct {
 	bound   string // the device id in its token
 	expiry  *time.Timer
 	limiter *rate.Limiter
-	refused int // commands over the rate, since the socket was last well within it
+	sound   *rate.Limiter // nil until the first comes
+	deaf    bool          // the last sound was refused
+	refused int           // commands over the rate, since the socket was last well within it
 }
 
 func (g *Gateway) serveSocket(w http.ResponseWriter, r *http.Request) {
@@ -67,6 +72,9 @@ func (g *Gateway) serveSocket(w http.ResponseWriter, r *http.Request) {
 // socket therefore waits on a small stack, however deep its last command went.
 func (s *socket) serve() {
 	text, data, err := s.Read()
+	for ; err == nil && !text && s.device != nil; text, data, err = s.Read() {
+		s.hear(data) // more follows at once, so it keeps its goroutine
+	}
 	if err != nil {
 		s.finish(err)
 		return
@@ -131,6 +139,22 @@ func (s *socket) take(text bool, data []byte) {
 	}
 }
 
+// hear passes sound on. A device that keeps sending what is refused is told once.
+func (s *socket) hear(sound []byte) {
+	if s.sound == nil {
+		s.sound = rate.NewLimiter(soundRate, max(s.gateway.cfg.Limits.MessageBytes, soundRate))
+	}
+	if !s.sound.AllowN(time.Now(), max(len(sound), leastSound)) {
+		s.Close(events.CloseOverLimit, "sound is coming much faster than it plays: pace it")
+		return
+	}
+	err := s.device.Hear(sound)
+	if err != nil && !s.deaf {
+		s.reply(session.Refusal(err, ""))
+	}
+	s.deaf = err != nil
+}
+
 func (s *socket) helloCloseCode(code events.Code) events.CloseCode {
 	switch {
 	case code == events.CodeUnauthorized:
@@ -177,7 +201,7 @@ func (s *socket) run(text bool, data []byte, id string) error {
 
 func decodeCommand(text bool, data []byte) (events.Command, error) {
 	if !text {
-		return nil, events.Errorf(events.CodeInvalid, "binary messages are for audio, which this session does not take: send JSON as text")
+		return nil, events.Errorf(events.CodeInvalid, "binary messages are for audio: send JSON as text")
 	}
 	if err := events.CheckJSON(data); err != nil {
 		return nil, events.Errorf(events.CodeInvalid, "the command is %v", err)
@@ -204,6 +228,9 @@ func (s *socket) pace(size int) error {
 func (s *socket) hello(hello *events.Hello) error {
 	g := s.gateway
 	id, err := g.verify(hello.Token)
+	if err == nil {
+		err = id.choose(hello.Agent)
+	}
 	if err != nil {
 		return err
 	}
@@ -231,6 +258,9 @@ func (s *socket) hello(hello *events.Hello) error {
 
 func (s *socket) refresh(token string) error {
 	id, err := s.gateway.verify(token)
+	if err == nil {
+		err = id.choose(s.device.Agent)
+	}
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,7 @@ type Claims struct {
 	Workspace string   // [DefaultWorkspace] if empty
 	Device    string   // binds the token to one device id
 	Scopes    []string // "admin" opens the HTTP API; "devices" may add devices; "tools:read", "tools:write" and "tools:propose" restrict tools
+	Agents    []string // if set, the only agents that the device may choose; the first is its default
 	TTL       time.Duration
 }
 
@@ -41,6 +42,9 @@ func Sign(secret []byte, c Claims) (string, error) {
 		if value != "" {
 			claims[name] = value
 		}
+	}
+	if c.Agents != nil {
+		claims["agents"] = c.Agents
 	}
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(secret)
 }
@@ -65,17 +69,30 @@ func checkNames(user, workspace, device string) error {
 type identity struct {
 	events.Caller
 	credential session.Credential
+	agents     []string // nil if the token does not limit them
 	expires    time.Time
+}
+
+// choose sets the agent that a device asked for, or its default.
+func (id *identity) choose(agent string) error {
+	if agent == "" && len(id.agents) > 0 {
+		agent = id.agents[0]
+	}
+	if id.Agent = cmp.Or(agent, session.DefaultAgent); id.agents != nil && !slices.Contains(id.agents, id.Agent) {
+		return events.Errorf(events.CodeUnauthorized, "the token does not allow the agent %.64q", id.Agent)
+	}
+	return nil
 }
 
 func (id *identity) admin() bool { return slices.Contains(id.Scopes, "admin") }
 
 type tokenClaims struct {
 	jwt.RegisteredClaims
-	Workspace string           `json:"workspace"`
-	Device    string           `json:"device"`
-	Scope     jwt.ClaimStrings `json:"scope"`
-	Paired    bool             `json:"unirealtime_paired"`
+	Workspace string            `json:"workspace"`
+	Device    string            `json:"device"`
+	Scope     jwt.ClaimStrings  `json:"scope"`
+	Agents    *jwt.ClaimStrings `json:"agents"`
+	Paired    bool              `json:"unirealtime_paired"`
 }
 
 var tokenParser = jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired(), jwt.WithJSONNumber())
@@ -110,7 +127,11 @@ func (g *Gateway) verify(token string) (*identity, error) {
 	if claims.IssuedAt != nil {
 		credential.IssuedAt = claims.IssuedAt.Time
 	}
-	return &identity{credential: credential, expires: claims.ExpiresAt.Time, Caller: events.Caller{
+	var agents []string
+	if claims.Agents != nil {
+		agents = append([]string{}, *claims.Agents...)
+	}
+	return &identity{credential: credential, agents: agents, expires: claims.ExpiresAt.Time, Caller: events.Caller{
 		Workspace: cmp.Or(claims.Workspace, DefaultWorkspace), User: claims.Subject, Device: claims.Device,
 		Claims: payload, Scopes: strings.Fields(strings.Join(claims.Scope, " ")),
 	}}, nil

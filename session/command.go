@@ -29,7 +29,11 @@ func (d *Device) decide(st *core.Step, command events.Command) error {
 	case *events.MessageSend:
 		return d.message(st, c)
 	case *events.TurnCancel:
-		st.Cancel(d.Session, c.Turn)
+		d.cancel(st, c)
+	case *events.MessageDraft:
+		return d.draft(st, c)
+	case *events.VoiceTake, *events.VoiceRelease, *events.VoiceCommit, *events.AudioPlayed:
+		return d.voiceCommand(st, c)
 	case *events.ApprovalAnswer:
 		return st.Answer(&d.Device, c)
 	case *events.CardDismiss:
@@ -65,4 +69,11 @@ func (d *Device) message(st *core.Step, m *events.MessageSend) error {
 		}
 	}
 	return st.Send(&d.Device, m)
+}
+
+func (d *Device) draft(st *core.Step, m *events.MessageDraft) error {
+	if err := d.user.warm(d.Session); err != nil {
+		return err
+	}
+	return st.Draft(&d.Device, m)
 }

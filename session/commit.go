@@ -58,6 +58,7 @@ func (b *batch) add(s *store.Step) {
 	}
 	b.Sessions, b.Facts = append(b.Sessions, s.Sessions...), append(b.Facts, s.Facts...)
 	b.Records, b.Marks, b.Media = append(b.Records, s.Records...), append(b.Marks, s.Marks...), append(b.Media, s.Media...)
+	b.Usage = append(b.Usage, s.Usage...)
 	for _, f := range s.Facts {
 		b.bytes += len(f.Event) + len(f.Private)
 	}
@@ -126,7 +127,8 @@ func (u *user) afterWrite(e effect) {
 func (u *user) publish(e effect) {
 	for i := range e.notices {
 		n := &e.notices[i]
-		u.hub.metrics.Observe(n.Event)
+		u.awake.watch.Published(n.Session, n.Event)
+		u.awake.answerHost(n.Event)
 		if n.Shared == nil {
 			u.deliver(n)
 		} else {

@@ -16,6 +16,9 @@ import (
 type Peer interface {
 	// Send queues an encoded event. Other peers share the bytes, which never change.
 	Send(event []byte)
+	// SendAudio queues sound, and DropAudio takes back all that is still queued.
+	SendAudio(pcm []byte)
+	DropAudio()
 	// Flush starts writing what is queued.
 	Flush()
 	// Close ends the connection after what is queued.
@@ -27,6 +30,9 @@ type Device struct {
 	core.Device
 	user     *user
 	peer     Peer
+	audio    *events.Audio // nil if it has stated none
+	eager    bool          // it takes the voice when it prompts a turn
+	maxBytes int
 	stated   bool // its hello named it, so it replaces a socket of the same name
 	greeted  bool // it gets live events
 	unsent   bool // it needs a flush
@@ -34,11 +40,14 @@ type Device struct {
 }
 
 // Attach joins a peer to the session that its hello names, and returns once it is in sync. Caller and
-// credential give what the token says: the workspace, user, claims and scopes, and the device if it binds one.
+// credential give what the token says: the workspace, user, claims, scopes and agent, and the device if it binds one.
 func (h *Hub) Attach(caller events.Caller, credential Credential, hello *events.Hello, tools []*tool.Tool, peer Peer) (*Device, error) {
 	d, err := newDevice(caller, hello)
 	if err != nil {
 		return nil, err
+	}
+	if h.policy.Agents[caller.Agent] == nil {
+		return nil, events.Errorf(events.CodeInvalid, "the gateway has no agent named %.64q", caller.Agent)
 	}
 	d.peer, d.Tools = peer, tools
 	greeted := make(chan error, 1)
@@ -74,13 +83,17 @@ func newDevice(caller events.Caller, hello *events.Hello) (*Device, error) {
 		return nil, events.Errorf(events.CodeInvalid, "%v", zoneErr)
 	}
 	context, err := core.CheckContext(hello.Context)
-	if err = cmp.Or(err, events.CheckName("session's name", hello.Session), events.CheckName("device's id", stated)); err != nil {
+	if err = cmp.Or(err, checkAudio(hello.Device.Audio), events.CheckName("session's name", hello.Session), events.CheckName("device's id", stated)); err != nil {
 		return nil, err
 	}
 	if stated != "" && caller.Device != "" && stated != caller.Device {
 		return nil, events.Errorf(events.CodeUnauthorized, "the token is for another device than the hello names: leave the id out")
 	}
-	d := &Device{stated: stated != ""}
+	if hello.Session == HostedSession {
+		return nil, events.Errorf(events.CodeInvalid, "the session name %q is reserved: choose another", HostedSession)
+	}
+	d := &Device{stated: stated != "", audio: hello.Device.Audio, eager: hello.Device.Audio != nil, maxBytes: hello.Device.MaxMessageBytes}
+	d.SpeakCards = d.eager && d.audio.SpeakCards
 	d.Caller, d.Named, d.Approve = caller, stated+caller.Device != "", hello.Device.Approve == nil || *hello.Device.Approve
 	d.Session, d.Timezone, d.Context = cmp.Or(hello.Session, "default"), hello.Device.Timezone, context
 	d.Device.Device = cmp.Or(stated, caller.Device, "dev_"+NewID())
@@ -112,7 +125,9 @@ func (u *user) admit(d *Device, credential Credential) error {
 }
 
 func (u *user) remove(d *Device) {
-	d.detached = true
+	if d.detached = true; d.Voice {
+		u.moveVoice(d.Session, nil)
+	}
 	u.space.leave(d.peer)
 	u.devices = slices.DeleteFunc(u.devices, func(other *Device) bool { return other == d })
 	if u.awake != nil {

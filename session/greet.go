@@ -28,9 +28,10 @@ func (d *Device) greet(g *core.Greeting, hello *events.Hello) error {
 	if d.detached {
 		return nil
 	}
-	u := d.user
+	u, info := d.user, d.agent().Model.Info()
 	ready := &events.Ready{
-		Session: d.Session, Epoch: g.Epoch, Seq: g.Seq, User: d.User, Device: d.ID(), Model: u.hub.cfg.Model.Info().String(),
+		Session: d.Session, Epoch: g.Epoch, Seq: g.Seq, User: d.User, Device: d.ID(),
+		Agent: d.Agent, Model: info.String(), Voice: info.Listens > 0,
 		Reset: hello.After < 0 || hello.After > g.Seq || hello.Epoch != "" && hello.Epoch != g.Epoch,
 	}
 	resuming := !ready.Reset && (hello.After > 0 || hello.Epoch != "")

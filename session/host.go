@@ -1,7 +1,9 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/unirealtime/unirealtime/background"
@@ -21,7 +23,7 @@ type host struct {
 func (h *host) id() string { return h.user.worker.ID }
 
 func (h *host) addressed(card *events.Card) *events.Card {
-	if card == nil || card.AllDevices || card.Session+card.Device != "" {
+	if card == nil || card.AllDevices || card.Session+card.Device != "" || h.caller.Session == HostedSession {
 		return card
 	}
 	own := *card
@@ -30,20 +32,20 @@ func (h *host) addressed(card *events.Card) *events.Card {
 }
 
 func (h *host) PushCard(card events.Card) (string, error) {
-	return h.user.PushCard(h.ctx, *h.addressed(&card))
+	return h.user.as(isHeld).PushCard(h.ctx, *h.addressed(&card))
 }
 
 func (h *host) UpdateCard(card events.Card) error {
-	return h.user.UpdateCard(h.ctx, *h.addressed(&card))
+	return h.user.as(isHeld).UpdateCard(h.ctx, *h.addressed(&card))
 }
 
-func (h *host) DismissCard(id string) error { return h.user.DismissCard(h.ctx, id) }
+func (h *host) DismissCard(id string) error { return h.user.as(isHeld).DismissCard(h.ctx, id) }
 
 func (h *host) SendImpulse(impulse events.Impulse) (string, error) {
-	if impulse.Session+impulse.Device == "" {
+	if impulse.Session+impulse.Device == "" && h.caller.Session != HostedSession {
 		impulse.Session = h.caller.Session
 	}
-	return h.user.SendImpulse(h.ctx, impulse)
+	return h.user.as(isHeld).SendImpulse(h.ctx, impulse)
 }
 
 func (h *host) Detach() error {
@@ -62,11 +64,31 @@ func (h *host) Checkpoint(state any) error {
 	return h.user.do(h.ctx, func(_ *user, st *core.Step) error { return st.Checkpoint(h.id(), encoded) })
 }
 
+func (h *host) Keep(key string, v any) error {
+	encoded, err := bounded("value", v, maxCheckpoint)
+	if err = cmp.Or(err, events.CheckName("key", key)); err != nil {
+		return err
+	}
+	return h.user.do(h.ctx, func(_ *user, st *core.Step) error { st.Note(h.caller.Session, key, encoded); return nil })
+}
+
+func (h *host) Recall(key string, v any) error {
+	var kept string
+	err := h.user.enter(h.ctx, func(loop *user) (err error) {
+		kept, _, err = loop.mark(core.NoteMark(h.caller.Session, key))
+		return err
+	})
+	if err != nil || kept == "" {
+		return err
+	}
+	return json.Unmarshal([]byte(kept), v)
+}
+
 func (h *host) Callback() (url, token string) {
 	return h.user.hub.cfg.Callback(h.caller.Workspace, h.caller.User, h.id())
 }
 
-func (h *host) Jobs() ([]events.JobUpdated, error) { return h.user.Jobs(h.ctx) }
+func (h *host) Jobs() ([]events.JobUpdated, error) { return h.user.as(runs).Jobs(h.ctx) }
 
 func (h *host) CancelJob(id string) error { return h.user.CancelJob(h.ctx, id) }
 
@@ -127,7 +149,7 @@ func (h *host) outcome(result tool.Result) core.Outcome {
 	}
 	outcome := core.Outcome{Status: events.StatusOK, Content: result.Content, Await: result.Await}
 	for _, b := range result.Content {
-		if b.Type != events.BlockComponent {
+		if b.Type != events.BlockComponent || h.caller.Session == HostedSession { // a host shows it itself
 			continue
 		}
 		card, err := h.user.hub.prepare(h.addressed(&events.Card{Template: b.Template, HTMLValues: b.JSON, Fallback: b.Text}))

@@ -9,7 +9,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
@@ -26,7 +25,6 @@ import (
 	"github.com/unirealtime/unirealtime/internal/store"
 	"github.com/unirealtime/unirealtime/internal/telemetry"
 	"github.com/unirealtime/unirealtime/session/internal/core"
-	"github.com/unirealtime/unirealtime/session/model"
 	"github.com/unirealtime/unirealtime/tool"
 )
 
@@ -36,11 +34,8 @@ type Limits = core.Limits
 
 // Config is the part of a gateway's configuration that concerns conversations. The gateway's Config documents it.
 type Config struct {
-	Model           model.Model
-	Instructions    string
+	Agents          map[string]Agent // with one named DefaultAgent
 	Tools           *tool.Registry
-	ToolChoice      tool.Choice
-	TokenBudget     int
 	Estimate        func([]events.Block) int
 	MergeWindow     time.Duration
 	QuietHours      background.QuietHours
@@ -75,12 +70,14 @@ type Hub struct {
 var errStopping = events.Errorf(events.CodeUnavailable, "the gateway is stopping: try again shortly")
 
 // NewHub starts a hub on a store, and takes up the work that the last process left.
-func NewHub(cfg Config, s *store.Store, metrics *telemetry.Metrics) *Hub {
+func NewHub(cfg Config, s *store.Store, metrics *telemetry.Metrics) (*Hub, error) {
+	agents, err := compileAgents(cfg.Agents)
+	if err != nil {
+		return nil, err
+	}
 	h := &Hub{cfg: cfg, store: s, metrics: metrics, users: map[store.Key]*user{}, workspaces: map[string]*workspace{}}
 	h.policy = &core.Policy{
-		Limits: cfg.Limits.OrDefaults(), Instructions: cfg.Instructions,
-		Tools: cmp.Or(cfg.Tools, &tool.Registry{}), ToolChoice: cfg.ToolChoice,
-		TokenBudget: cfg.TokenBudget, Estimate: cfg.Estimate, Quiet: cfg.QuietHours,
+		Limits: cfg.Limits.OrDefaults(), Agents: agents, Tools: cfg.Tools, Estimate: cfg.Estimate, Quiet: cfg.QuietHours,
 		Hooks:   map[core.HookKind]bool{core.Notify: cfg.Notifier != nil, core.Dismissed: cfg.OnCardDismissed != nil, core.Acted: cfg.OnCardAction != nil},
 		StoreID: s.ID(), NewID: NewID,
 	}
@@ -89,7 +86,7 @@ func NewHub(cfg Config, s *store.Store, metrics *telemetry.Metrics) *Hub {
 	}
 	h.ctx, h.stop = context.WithCancel(context.Background())
 	h.internal.Go(h.schedule)
-	return h
+	return h, nil
 }
 
 // NewID returns 100 random bits as 20 letters and digits.

@@ -8,14 +8,8 @@ import (
 
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/internal/store"
+	"github.com/unirealtime/unirealtime/internal/telemetry"
 	"github.com/unirealtime/unirealtime/session/internal/core"
-	"github.com/unirealtime/unirealtime/session/model"
-)
-
-// How long a user stays awake after their last step: longer if that saves reading a model's history again.
-const (
-	linger     = time.Second
-	lingerWarm = 30 * time.Second
 )
 
 // A user is the loop around one user's rules. It has no goroutine of its own:
@@ -39,7 +33,10 @@ type user struct {
 type awake struct {
 	state   *core.State
 	version int64 // that the next batch builds on
-	conns   map[string]model.Conn
+	watch   *telemetry.Watch
+	lines   map[string]*line               // by session
+	voices  map[string]*voice              // by session
+	hosted  map[string]chan<- hostedResult // by call
 	timer   *time.Timer
 	// These are from the last step.
 	at       time.Time
@@ -93,6 +90,7 @@ func (u *user) step(input func(*core.Step) error, stored func(error)) error {
 		panic(err) // a record could not be encoded
 	}
 	a.next, a.due, a.restless = result.Next, result.Changes.Due, result.Restless
+	a.observe(result)
 	if result.Stores() {
 		u.write(&result.Changes)
 	}
@@ -101,6 +99,11 @@ func (u *user) step(input func(*core.Step) error, stored func(error)) error {
 		u.afterWrite(effect{then: onStored(func() { u.space.show(live) })})
 	}
 	u.afterWrite(effect{notices: result.Notices})
+	for _, v := range a.voices {
+		if v.follow(result) { // the next request must hold only what was heard
+			return u.step(func(st *core.Step) error { v.settle(st); return nil }, stored)
+		}
+	}
 	u.reconcile()
 	if stored != nil {
 		u.afterWrite(effect{then: stored})
@@ -109,133 +112,23 @@ func (u *user) step(input func(*core.Step) error, stored func(error)) error {
 	return nil
 }
 
-// wake loads the user, if they are asleep.
-func (u *user) wake() error {
-	if u.hub.ctx.Err() != nil {
-		return errStopping
-	}
-	if u.awake != nil {
-		return nil
-	}
-	if u.writing != nil { // the state was dropped, and it is not yet known whether this write will land
-		return errInternal
-	}
-	a, err := u.load()
-	if err != nil {
-		return u.hub.storeError(err)
-	}
-	a.timer = time.AfterFunc(linger, func() { _ = u.locked(func() error { return u.tick(a) }) })
-	u.awake = a
-	u.hub.metrics.AwakeUsers.Inc()
-	return u.step(func(st *core.Step) error { st.Recover(u.running); return nil }, nil)
+// apply steps an input that cannot be refused, and that nobody waits for.
+func (u *user) apply(input func(*core.Step)) error {
+	return u.step(func(st *core.Step) error { input(st); return nil }, nil)
 }
 
-func (u *user) load() (*awake, error) {
-	h := u.hub
-	if err := u.space.load(); err != nil {
-		return nil, err
+func (a *awake) observe(e *core.Effect) {
+	for _, session := range e.Interrupted {
+		a.watch.Interrupted(session)
 	}
-	stored, err := h.store.Load(h.ctx, u.key)
-	if err != nil {
-		return nil, err
+	for _, session := range e.Dropped {
+		a.watch.Draft(session, false)
 	}
-	state, err := core.Load(h.policy, u.key, stored.Records)
-	if err != nil {
-		return nil, err
+	for _, session := range e.Kept {
+		a.watch.Draft(session, true)
 	}
-	a := &awake{state: state, version: stored.Version}
-	for _, head := range stored.Open {
-		facts, err := h.store.Facts(h.ctx, u.key, head.Name, store.Range{After: head.Open - 1, Before: head.Seq + 1})
-		if err == nil {
-			err = state.Add(head, facts)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	for _, d := range u.devices {
-		if err := u.open(a, d.Session); err != nil {
-			return nil, err
-		}
-		state.Devices = append(state.Devices, &d.Device)
-	}
-	return a, nil
-}
-
-// open adds a session to the state, if it is not there. Any session that is not there is at rest.
-func (u *user) open(a *awake, name string) (err error) {
-	if a.state.Has(name) {
-		return nil
-	}
-	head := store.Session{Name: name}
-	if a.version > 0 {
-		if head, err = u.hub.store.Session(u.hub.ctx, u.key, name); err != nil {
-			return err
-		}
-	}
-	return a.state.Add(head, nil)
-}
-
-// arm sets the user's one timer, for the next deadline or for the time to sleep.
-func (u *user) arm() {
-	a := u.awake
-	wait := time.Until(a.restAt())
-	if wait <= 0 {
-		wait = linger
-	}
-	if !a.next.IsZero() {
-		wait = min(wait, time.Until(a.next)+time.Millisecond) // the rules count whole milliseconds
-	}
-	a.timer.Reset(wait)
-}
-
-func (a *awake) restAt() time.Time {
-	if a.state.Warm() {
-		return a.at.Add(lingerWarm)
-	}
-	return a.at.Add(linger)
-}
-
-func (u *user) tick(a *awake) error {
-	now := time.Now()
-	switch {
-	case u.awake != a:
-	case !a.next.IsZero() && !now.Before(a.next):
-		return u.step(nil, nil)
-	case len(u.workers) > 0 || u.writing != nil || a.restless || now.Before(a.restAt()) || !a.due.IsZero() && a.due.Sub(now) < stayAhead:
-		u.arm()
-	default:
-		u.sleep()
-	}
-	return nil
-}
-
-func (u *user) sleep() {
-	if u.awake == nil {
-		return
-	}
-	for _, conn := range u.awake.conns {
-		conn.Close()
-	}
-	u.awake.timer.Stop()
-	u.awake = nil
-	if len(u.workers) == 0 {
-		u.workers = nil
-	}
-	u.hub.metrics.AwakeUsers.Dec()
-}
-
-// prune lets go of the sessions that have neither a turn nor a device.
-func (u *user) prune() {
-	if u.awake == nil || u.writing != nil {
-		return
-	}
-	u.awake.state.Prune()
-	for name, conn := range u.awake.conns {
-		if !u.awake.state.Has(name) {
-			conn.Close()
-			delete(u.awake.conns, name)
-		}
+	for _, n := range e.Notices {
+		a.watch.Decided(n.Session, n.Event)
 	}
 }
 

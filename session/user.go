@@ -3,8 +3,6 @@ package session
 import (
 	"cmp"
 	"context"
-	"errors"
-	"time"
 
 	"github.com/unirealtime/unirealtime/background"
 	"github.com/unirealtime/unirealtime/events"
@@ -17,11 +15,23 @@ import (
 // connected or have ever been. A method that changes something returns once
 // that is stored. Refusals are of type *events.Error.
 type User struct {
-	hub    *Hub
-	key    store.Key
-	worker *worker // if set, the call that acts; it can do so only while it runs
-	err    error   // what is wrong with the key
+	hub     *Hub
+	key     store.Key
+	worker  *worker // if set, the call that acts; it can do so only while it runs
+	inDraft inDraft
+	err     error // what is wrong with the key
 }
+
+// inDraft says what becomes of an input from a call that runs in a draft.
+type inDraft int
+
+const (
+	waits  inDraft = iota // until the draft is kept
+	isHeld                // until then, but the caller goes on
+	runs                  // since it only reads
+)
+
+func (u User) as(mode inDraft) User { u.inDraft = mode; return u }
 
 // User returns the handle for a user.
 func (h *Hub) User(workspace, name string) User {
@@ -47,25 +57,54 @@ func (u User) enter(ctx context.Context, fn func(*user) error) error {
 	})
 }
 
-// do steps an input, and waits until it and all before it are stored. What input reads is therefore durable too.
+// do steps an input, and waits until it and all before it are stored. What input
+// reads is therefore durable too. The input of a speculative call waits for its draft to be kept.
 func (u User) do(ctx context.Context, input func(*user, *core.Step) error) error {
+	var committed chan struct{}
 	stored := make(chan error, 1)
-	if err := u.enter(ctx, func(loop *user) error {
-		return loop.step(func(st *core.Step) error { return input(loop, st) }, func(err error) { stored <- err })
-	}); err != nil {
+	err := u.enter(ctx, func(loop *user) error {
+		step := func(st *core.Step) error { return input(loop, st) }
+		switch {
+		case u.worker == nil || u.worker.committed == nil || u.inDraft == runs:
+		case u.inDraft == isHeld:
+			step = func(st *core.Step) error {
+				st.Hold(u.worker.ID, func(st *core.Step) error { return input(loop, st) })
+				return nil
+			}
+		default:
+			committed = u.worker.committed
+			return nil
+		}
+		return loop.step(step, func(err error) { stored <- err })
+	})
+	if err != nil {
 		return err
 	}
-	return <-stored
+	if committed == nil {
+		return <-stored
+	}
+	select {
+	case <-committed:
+		return u.do(ctx, input)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // PushCard shows a card on the user's devices, and returns its id.
 func (u User) PushCard(ctx context.Context, card events.Card) (id string, err error) {
+	card.ID = cmp.Or(card.ID, "card_"+NewID())
 	live, err := u.hub.prepare(&card)
 	if err != nil {
 		return "", err
 	}
-	err = u.do(ctx, func(_ *user, st *core.Step) (err error) { id, err = st.PushCard(live); return err })
-	return id, err
+	return card.ID, u.do(ctx, func(_ *user, st *core.Step) error {
+		_, err := st.PushCard(live)
+		if err == nil {
+			st.ReadAloud(live)
+		}
+		return err
+	})
 }
 
 // UpdateCard replaces a card that is still live. It does not bring back a dismissed one.
@@ -87,16 +126,16 @@ func (u User) SendImpulse(ctx context.Context, impulse events.Impulse) (id strin
 	if impulse, err = background.Check(impulse); err != nil {
 		return "", err
 	}
-	err = u.do(ctx, func(loop *user, st *core.Step) (err error) {
-		if id = impulse.ID; id != "" {
-			if _, repeated, err := loop.mark(core.ImpulseMark(id)); repeated || err != nil {
+	named := impulse.ID != ""
+	impulse.ID = cmp.Or(impulse.ID, "imp_"+NewID())
+	return impulse.ID, u.do(ctx, func(loop *user, st *core.Step) error {
+		if named {
+			if _, repeated, err := loop.mark(core.ImpulseMark(impulse.ID)); repeated || err != nil {
 				return err
 			}
 		}
-		id, err = st.SendImpulse(impulse)
-		return err
+		return st.SendImpulse(impulse, named)
 	})
-	return id, err
 }
 
 // WithdrawImpulse takes back an impulse that has not been delivered.
@@ -118,82 +157,4 @@ func (u User) Grants(ctx context.Context) (grants []tool.Grant, err error) {
 // Revoke forgets a grant.
 func (u User) Revoke(ctx context.Context, grant string) error {
 	return u.do(ctx, func(_ *user, st *core.Step) error { return st.Revoke(grant) })
-}
-
-// A Summary describes a stored session.
-type Summary struct {
-	Session string    `json:"session"`
-	Title   string    `json:"title"` // the start of its first message
-	Seq     int64     `json:"seq"`
-	UsedAt  time.Time `json:"used_at"`
-}
-
-// Sessions lists the user's sessions, the last used first.
-func (u User) Sessions(ctx context.Context) ([]Summary, error) {
-	if u.err != nil {
-		return nil, u.err
-	}
-	heads, err := u.hub.store.Sessions(ctx, u.key)
-	if err != nil {
-		return nil, u.hub.storeError(err)
-	}
-	list := make([]Summary, len(heads))
-	for i, head := range heads {
-		list[i] = Summary{Session: head.Name, Title: head.Title, Seq: head.Seq, UsedAt: head.Used.UTC()}
-	}
-	return list, nil
-}
-
-// EraseSession deletes a session and cancels its work. Its devices reconnect to an empty one.
-func (u User) EraseSession(ctx context.Context, session string) error {
-	return u.do(ctx, func(loop *user, st *core.Step) error {
-		if err := loop.open(loop.awake, session); err != nil {
-			return u.hub.storeError(err)
-		}
-		if !st.Stored(session) {
-			return errNoSession(session)
-		}
-		loop.closeWhere(events.CloseRetry, func(d *Device) bool { return d.Session == session })
-		st.Erase(session)
-		return nil
-	})
-}
-
-func errNoSession(name string) error {
-	return events.Errorf(events.CodeNotFound, "the user has no session %.64q", name)
-}
-
-// Export passes each fact of a session to fn, oldest first, encoded as devices get it.
-func (u User) Export(ctx context.Context, session string, fn func(fact []byte) error) error {
-	head, err := u.hub.store.Session(ctx, u.key, session)
-	if err != nil {
-		return u.hub.storeError(err)
-	}
-	if head.Seq == 0 {
-		return errNoSession(session)
-	}
-	const chunk = 100
-	for after := int64(0); after < head.Seq; after += chunk {
-		facts, err := u.hub.store.Facts(ctx, u.key, session, store.Range{After: after, Before: min(after+chunk, head.Seq) + 1})
-		if err != nil {
-			return u.hub.storeError(err)
-		}
-		for _, f := range facts {
-			if err := fn(f.Event); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// Media returns the type and bytes of a source of type "stored".
-func (u User) Media(ctx context.Context, session, id string) (mediaType string, data []byte, err error) {
-	media, err := u.hub.store.Media(ctx, u.key, session, id)
-	if errors.Is(err, store.ErrNotFound) {
-		return "", nil, events.Errorf(events.CodeNotFound, "session %.64q has no media %.64q", session, id)
-	} else if err != nil {
-		return "", nil, u.hub.storeError(err)
-	}
-	return media.Type, media.Data, nil
 }

@@ -20,10 +20,13 @@ const hookTimeout = 30 * time.Second
 type worker struct {
 	core.Work
 	tool    *tool.Tool
+	call    *tool.Call
 	stop    func()
 	started bool
 	// reporting says that the worker has its result, and will leave by itself once that is stored.
 	reporting bool
+	// committed is set while the worker's call runs in a draft, and closed once the draft is kept.
+	committed chan struct{}
 }
 
 // reconcile cancels the workers that are no longer wanted, and starts those that are missing.
@@ -35,7 +38,11 @@ func (u *user) reconcile() {
 		}
 	}
 	for _, work := range wanted {
-		if u.workers[work] != nil {
+		if w := u.workers[work]; w != nil {
+			if w.committed != nil && !u.awake.state.Speculative(w.ID) {
+				close(w.committed)
+				w.committed = nil
+			}
 			continue
 		}
 		if u.workers == nil {
@@ -62,12 +69,8 @@ func (u *user) cancel(w *worker) {
 }
 
 func (u *user) release(w *worker) {
-	if u.workers[w.Work] != w {
-		return
-	}
-	delete(u.workers, w.Work)
-	if w.Kind == core.Request {
-		u.hub.metrics.Requests.Dec()
+	if u.workers[w.Work] == w {
+		delete(u.workers, w.Work)
 	}
 }
 
@@ -89,6 +92,9 @@ func (u *user) spawn(w *worker, do task) {
 		}
 		ctx, cancel := context.WithCancel(u.hub.ctx)
 		w.started, w.stop = true, cancel
+		if w.call != nil {
+			ctx, w.call.Logger = u.awake.watch.Call(ctx, w.Session, w.ID, w.call.Tool)
+		}
 		u.hub.handlers.Go(func() {
 			defer cancel()
 			u.report(ctx, w, do(ctx))
@@ -132,11 +138,15 @@ func (u *user) report(ctx context.Context, w *worker, result func(*core.Step)) {
 }
 
 func (u *user) call(w *worker) *tool.Call {
-	var call *tool.Call
-	w.tool, call = u.awake.state.Call(w.ID)
-	call.Provider = u.hub.cfg.Model.Info().Provider
-	call.Logger = u.hub.cfg.Logger.With("call", call.ID, "tool", call.Tool)
-	return call
+	w.tool, w.call = u.awake.state.Call(w.ID)
+	w.call.Provider = u.hub.policy.Agent(w.call.Agent).Model.Info().Provider
+	if w.Session == HostedSession {
+		w.call.Provider = "mcp"
+	}
+	if u.awake.state.Speculative(w.ID) {
+		w.committed = make(chan struct{})
+	}
+	return w.call
 }
 
 func (u *user) judge(w *worker) task {

@@ -21,7 +21,7 @@ type Call struct {
 	// Arguments is a valid JSON object, with the schema's defaults filled in.
 	Arguments json.RawMessage
 	events.Caller
-	// Provider is the calling model's provider, such as "openai".
+	// Provider is the calling model's provider, such as "openai", or "mcp" for an MCP host.
 	Provider string
 	// Resumed is the job's last checkpoint, if it is running again after a restart.
 	Resumed json.RawMessage
@@ -49,6 +49,11 @@ type Host interface {
 	Report(progress any, card *events.Card) error
 	// Checkpoint detaches the call and stores state. After a restart the handler runs again, with state in Resumed.
 	Checkpoint(state any) error
+
+	// Keep stores v as JSON with the calling session, under a key that all tools share.
+	// Recall reads it back, and leaves v alone if nothing is kept.
+	Keep(key string, v any) error
+	Recall(key string, v any) error
 
 	// Callback returns the URL at which something outside reports on this call, and a token for that alone. See [Result.Await].
 	Callback() (url, token string)

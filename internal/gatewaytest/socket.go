@@ -18,8 +18,23 @@ type Socket struct {
 	Ready *events.Ready
 	Seen  []events.Event // every event read so far
 	Raw   []string       // the same, as they came
+	Sound []byte // the binary messages, joined
 
 	t testing.TB
+}
+
+// Sound stands for a binary message, so that it can be awaited.
+type Sound struct{ PCM []byte }
+
+// EventType implements events.Event.
+func (*Sound) EventType() string { return "" }
+
+// Speak sends sound.
+func (s *Socket) Speak(pcm []byte) {
+	s.t.Helper()
+	if err := s.Conn.Write(s.t.Context(), websocket.MessageBinary, pcm); err != nil {
+		s.t.Fatal(err)
+	}
 }
 
 // Open opens a socket, and says nothing on it.
@@ -79,9 +94,13 @@ func (s *Socket) Drop() { _ = s.Conn.CloseNow() }
 func (s *Socket) next() (events.Event, error) {
 	ctx, cancel := context.WithTimeout(s.t.Context(), Patience)
 	defer cancel()
-	_, data, err := s.Conn.Read(ctx)
+	kind, data, err := s.Conn.Read(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if kind == websocket.MessageBinary {
+		s.Sound = append(s.Sound, data...)
+		return &Sound{data}, nil
 	}
 	e, err := events.Unmarshal(data)
 	if err != nil {
@@ -168,6 +187,8 @@ func (s *Socket) Story() string {
 				part += " (cut)"
 			}
 			parts = append(parts, part)
+		case *events.MessageUpdated:
+			parts = append(parts, string(e.Role)+" updated: "+e.Text)
 		case *events.CallRequested:
 			parts = append(parts, "call "+e.Tool)
 		case *events.CallDone:

@@ -27,6 +27,18 @@ type Step struct {
 	Records  []Record
 	Marks    []Mark
 	Media    []Media
+	Usage    []Usage // is added to what is stored
+}
+
+// Usage counts what a user has spent. Model is empty for what concerns no model.
+type Usage struct {
+	Time  time.Time
+	Model string
+
+	Turns, Cards, Requests                  int64
+	InputTokens, OutputTokens, CachedTokens int64
+	// EstimatedTokens are those of the input and output that the provider did not report.
+	EstimatedTokens int64
 }
 
 // A User is what waking a user reads.

@@ -3,6 +3,7 @@
 package telemetry
 
 import (
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -21,6 +22,7 @@ type Metrics struct {
 	Requests    prometheus.Gauge
 	SlowClients prometheus.Counter
 
+	logger        *slog.Logger
 	registry      *prometheus.Registry
 	turns         *prometheus.CounterVec
 	calls         *prometheus.CounterVec
@@ -30,7 +32,7 @@ type Metrics struct {
 }
 
 // NewMetrics registers the series, with those of the process and the Go runtime.
-func NewMetrics() *Metrics {
+func NewMetrics(logger *slog.Logger) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(prometheus.WrapRegistererWithPrefix("unirealtime_", registry))
@@ -41,7 +43,7 @@ func NewMetrics() *Metrics {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	return &Metrics{
-		registry:      registry,
+		registry: registry, logger: logger,
 		Connections:   gauge("connections", "Open WebSockets."),
 		AwakeUsers:    gauge("awake_users", "Users whose state is in memory."),
 		Requests:      gauge("model_requests_in_flight", "Model requests that have not ended."),
@@ -57,10 +59,11 @@ func NewMetrics() *Metrics {
 }
 
 // Handler serves the series.
-func (m *Metrics) Handler() http.Handler { return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}) }
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
 
-// Observe counts an event that is being published.
-func (m *Metrics) Observe(e events.Event) {
+func (m *Metrics) observe(e events.Event) {
 	switch e := e.(type) {
 	case *events.TurnDone:
 		m.turns.WithLabelValues(string(e.Status)).Inc()

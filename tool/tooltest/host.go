@@ -3,6 +3,7 @@ package tooltest
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +22,7 @@ type state struct {
 	ids   int
 	cards []events.Card
 	jobs  []*job
+	notes sync.Map // JSON by [2]string of session and key
 }
 
 type job struct {
@@ -291,4 +293,21 @@ func (h *host) ChangeTimer(id string, change func(*events.Timer) error) error {
 		return err
 	}
 	return with(func(j *job) { j.setTimer(timer) })
+}
+
+func (h *host) Keep(key string, v any) error {
+	return h.do(func() error {
+		data, err := json.Marshal(v)
+		if err == nil {
+			h.notes.Store([2]string{h.call.Session, key}, data)
+		}
+		return err
+	})
+}
+
+func (h *host) Recall(key string, v any) error {
+	if data, ok := h.notes.Load([2]string{h.call.Session, key}); ok {
+		return json.Unmarshal(data.([]byte), v)
+	}
+	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -113,6 +114,21 @@ func (c *Conn) Read() (text bool, data []byte, err error) {
 
 // Send queues a text message, which must not change afterwards.
 func (c *Conn) Send(text []byte) { c.push(frame{opText, text}) }
+
+// SendAudio queues a binary message, which must not change afterwards.
+func (c *Conn) SendAudio(data []byte) { c.push(frame{opBinary, data}) }
+
+// DropAudio takes back the binary messages that are still queued.
+func (c *Conn) DropAudio() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue = slices.DeleteFunc(c.queue, func(f frame) bool {
+		if f.op == opBinary {
+			c.size -= len(f.payload) + overhead
+		}
+		return f.op == opBinary
+	})
+}
 
 // Close sends a close frame after what is queued. Read fails soon after.
 func (c *Conn) Close(code events.CloseCode, reason string) {

@@ -26,10 +26,11 @@ const (
 
 // The opcodes of RFC 6455, and one for bytes that are framed already.
 const (
-	opRaw   = 0x0
-	opText  = 0x1
-	opClose = 0x8
-	opPing  = 0x9
+	opRaw    = 0x0
+	opText   = 0x1
+	opBinary = 0x2
+	opClose  = 0x8
+	opPing   = 0x9
 )
 
 type frame struct {

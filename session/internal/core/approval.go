@@ -27,7 +27,7 @@ func (st *Step) approve(s *session, c *call) bool {
 		return false
 	}
 	// The tool may have been replaced, or its device may have reconnected. Only a person's answer carries over.
-	if t := st.toolsFor(s.turn.caller).Get(c.name); t != c.tool {
+	if t := st.toolsFor(c.caller).Get(c.name); t != c.tool {
 		c.tool, c.approvedBy = t, ""
 	}
 	switch {
@@ -35,7 +35,7 @@ func (st *Step) approve(s *session, c *call) bool {
 		st.endCall(s, c, events.CallDone{Status: events.StatusError, Content: say("The tool is no longer available, and did not run.")})
 	case a != nil:
 		c.approvedBy = a.ApprovedBy
-	case c.approvedBy != "":
+	case c.approvedBy != "", s.draft != nil && !mayRunAhead(c.tool):
 	case c.tool.Approve != nil:
 		c.judging = true
 	case c.tool.AutoApprove:
@@ -82,7 +82,7 @@ func (st *Step) ask(s *session, c *call, verdict tool.Verdict) {
 	}
 	if a.Proposal {
 		if err := st.roomForJob(); err != nil {
-			st.endCall(s, c, events.CallDone{Status: events.StatusError, Content: say("%v", err)})
+			st.failCall(s, c, err)
 			return
 		}
 		a.ExpiresAt = after(st.now, st.Proposal)

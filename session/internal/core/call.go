@@ -19,6 +19,7 @@ type call struct {
 	id        string
 	name      string
 	arguments json.RawMessage
+	caller    events.Caller
 	started   bool
 	done      *events.CallDone
 
@@ -28,6 +29,7 @@ type call struct {
 	approvedBy string // if the approval needed nobody's answer
 	deadline   time.Time
 	progress   json.RawMessage // reported before the call became a job
+	held       *Outcome        // that would start a job, in a draft
 }
 
 // An Outcome is how a handler ended, with the cards of its result made ready.
@@ -47,31 +49,40 @@ func say(format string, args ...any) []events.Block {
 func (st *Step) requestCalls(s *session, r *reply, blocks []events.Block, private secret) {
 	problems := make([]error, len(blocks))
 	for i, b := range blocks {
-		var arguments json.RawMessage
-		if t := r.tools.Get(b.Tool); t != nil {
-			arguments, problems[i] = t.Check(b.Arguments)
-		} else {
-			problems[i] = fmt.Errorf("there is no tool named %.128q: use one of those offered", b.Tool)
-		}
-		if problems[i] != nil {
-			arguments = json.RawMessage("{}")
-			if args, err := tool.ParseArguments(b.Arguments); err == nil {
-				arguments, _ = events.JSON(args)
-			}
-		}
-		if b.Opaque != nil {
-			private.keep(0, b.Opaque)
-		}
-		st.record(s, &events.CallRequested{
-			Call: "call_" + st.NewID(), Message: r.id, Tool: events.Cut(b.Tool, events.MaxName), Arguments: arguments,
-		}, private)
+		_, problems[i] = st.requestCall(s, r.id, r.tools, b, private)
 		private = secret{}
 	}
 	for i, c := range s.turn.calls {
-		if c.tool = r.tools.Get(c.name); problems[i] != nil {
-			st.endCall(s, c, events.CallDone{Status: events.StatusError, Content: say("%v", problems[i])})
+		if problems[i] != nil {
+			st.failCall(s, c, problems[i])
 		}
 	}
+}
+
+// requestCall records a call, and returns it with the reason why it cannot run, if there is one.
+func (st *Step) requestCall(s *session, reply string, tools *tool.Set, b events.Block, private secret) (c *call, problem error) {
+	var arguments json.RawMessage
+	if t := tools.Get(b.Tool); t != nil {
+		arguments, problem = t.Check(b.Arguments)
+	} else {
+		problem = fmt.Errorf("there is no tool named %.128q: use one of those offered", b.Tool)
+	}
+	if problem != nil {
+		arguments = json.RawMessage("{}")
+		if args, err := tool.ParseArguments(b.Arguments); err == nil {
+			arguments, _ = events.JSON(args)
+		}
+	}
+	if b.Opaque != nil {
+		private.keep(0, b.Opaque)
+	}
+	id := "call_" + st.NewID()
+	st.record(s, &events.CallRequested{Call: id, Message: reply, Tool: events.Cut(b.Tool, events.MaxName), Arguments: arguments}, private)
+	return s.turn.call(id), problem
+}
+
+func (st *Step) failCall(s *session, c *call, cause error) {
+	st.endCall(s, c, events.CallDone{Status: events.StatusError, Content: say("%v", cause)})
 }
 
 // advanceCalls seeks every call's approval at once, and starts them in order:
@@ -82,10 +93,10 @@ func (st *Step) advanceCalls(s *session) {
 		if !c.started && st.approve(s, c) && (first || allSafe && c.tool.ConcurrencySafe) {
 			st.startCall(s, c)
 		}
-		if c.started && c.done == nil && st.passed(c.deadline) {
+		if c.started && c.done == nil && c.held == nil && st.passed(c.deadline) {
 			st.endCall(s, c, events.CallDone{Status: events.StatusUnknown, Content: say("The tool timed out. It is not known whether it took effect.")})
 		}
-		if c.done == nil {
+		if c.done == nil && (c.started || !s.hosted()) { // hosts' calls have no order to keep
 			first, allSafe = false, allSafe && c.tool != nil && c.tool.ConcurrencySafe
 		}
 	}
@@ -94,7 +105,7 @@ func (st *Step) advanceCalls(s *session) {
 func (st *Step) startCall(s *session, c *call) {
 	if c.tool.Background {
 		if err := st.roomForJob(); err != nil {
-			st.endCall(s, c, events.CallDone{Status: events.StatusError, Content: say("%v", err)})
+			st.failCall(s, c, err)
 			return
 		}
 	}
@@ -113,7 +124,7 @@ func (st *Step) endCall(s *session, c *call, done events.CallDone) {
 		st.resolve(c.id, events.Withdrawn)
 	}
 	st.record(s, &done, secret{})
-	if c.started && done.Status != events.StatusBackground {
+	if c.started && done.Status != events.StatusBackground && s.draft == nil {
 		st.mark(JobMark(c.id), string(done.Status))
 	}
 }
@@ -132,7 +143,7 @@ func (st *Step) interruptCall(s *session, c *call) {
 // openCall finds a call that has no result yet.
 func (s *State) openCall(id string) (*session, *call) {
 	for _, c := range s.sessions {
-		if c.turn == nil {
+		if c = c.current(); c.turn == nil {
 			continue
 		}
 		if i := slices.IndexFunc(c.turn.calls, func(c *call) bool { return c.id == id && c.done == nil }); i >= 0 {
@@ -149,13 +160,21 @@ func (st *Step) Ended(id string, o Outcome) bool {
 	if (c == nil || !c.started) && (j == nil || j.Kind != background.Working && j.Kind != background.Awaited) {
 		return false
 	}
+	if c != nil && s.draft != nil && (o.Await || o.Timer != nil) {
+		c.held = &o
+		return true
+	}
 	if o.Timer != nil && c != nil {
 		if err := st.roomForJob(); err != nil {
 			o = Outcome{Status: events.StatusError, Content: say("%v", err)}
 		}
 	}
 	for _, card := range o.Cards {
-		st.forceCard(card)
+		if st.Speculative(id) {
+			st.Hold(id, func(st *Step) error { st.forceCard(card); return nil })
+		} else {
+			st.forceCard(card)
+		}
 	}
 	switch {
 	case c != nil && o.Await:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/unirealtime/unirealtime/cards"
 	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/internal/store"
 )
 
 // A hiddenCard is one user's dismissal of one push of a card for everyone.
@@ -24,6 +25,7 @@ func (st *Step) PushCard(card *cards.Live) (string, error) {
 		card.Card = "card_" + card.Push
 	}
 	st.putCard(card)
+	st.count(store.Usage{Cards: 1})
 	return card.Card, nil
 }
 

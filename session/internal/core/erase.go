@@ -5,6 +5,7 @@ import "github.com/unirealtime/unirealtime/events"
 // Erase deletes a session that has been added and has no device, with its work and all that waits for it.
 func (st *Step) Erase(name string) {
 	s := st.session(name)
+	st.dropDraft(s)
 	if s.turn != nil {
 		for _, c := range s.turn.open() {
 			st.resolve(c.id, events.Withdrawn)

@@ -26,6 +26,9 @@ func (s *State) Greet(d *Device) *Greeting {
 	if c.turn != nil && c.turn.reply != nil && c.turn.reply.text.Len() > 0 {
 		add(&events.TextSnapshot{Message: c.turn.reply.id, Text: c.turn.reply.text.String()})
 	}
+	if holder := s.deviceIn(c.Name, ""); holder != nil && holder.Voice {
+		add(&events.VoiceMoved{Device: holder.Device})
+	}
 	for _, m := range s.queuedIn(c.Name) {
 		add(m.event())
 	}

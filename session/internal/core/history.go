@@ -18,8 +18,7 @@ type exchange struct {
 	first    int64 // the seq of its first fact
 	context  json.RawMessage
 	messages []model.Message
-	lastID   string // of the last message, which its calls join
-	tokens   int    // its estimate, or 0 if it has changed since
+	tokens   int // its estimate, or 0 if it has changed since
 }
 
 func (x *exchange) add(id string, role model.Role, content ...events.Block) {
@@ -28,10 +27,10 @@ func (x *exchange) add(id string, role model.Role, content ...events.Block) {
 	last := len(x.messages) - 1
 	switch {
 	case len(content) == 0:
-	case role == model.Assistant && id == x.lastID && last >= 0 && x.messages[last].Role == role:
+	case role == model.Assistant && last >= 0 && x.messages[last].ID == id && x.messages[last].Role == role: // a reply's calls join it
 		x.messages[last].Content = append(x.messages[last].Content, content...)
 	default:
-		x.messages, x.lastID = append(x.messages, model.Message{Role: role, Content: content}), id
+		x.messages = append(x.messages, model.Message{ID: id, Role: role, Content: content})
 	}
 }
 
@@ -40,7 +39,7 @@ func blank(b events.Block) bool { return b.Type == events.BlockText && strings.T
 func (x *exchange) addMessage(f *events.MessageAdded, content []events.Block) {
 	switch f.Role {
 	case events.RoleUser:
-		x.add(f.Message, model.User, content...)
+		x.add(f.Message, model.User, orUntranscribed(content)...)
 	case events.RoleAssistant:
 		x.add(f.Message, model.Assistant, content...)
 	case events.RoleImpulse:
@@ -55,7 +54,38 @@ func (x *exchange) addMessage(f *events.MessageAdded, content []events.Block) {
 	}
 }
 
-func (x *exchange) addResults(calls []*call) {
+func orUntranscribed(content []events.Block) []events.Block {
+	if content = slices.DeleteFunc(content, blank); len(content) == 0 {
+		return []events.Block{events.Text("[Speech that has no transcript.]")}
+	}
+	return content
+}
+
+func isText(b events.Block) bool { return b.Type == events.BlockText }
+
+// said says whether the exchange holds text under an id.
+func (x *exchange) said(id string) bool {
+	return slices.ContainsFunc(x.messages, func(m model.Message) bool { return m.ID == id && slices.ContainsFunc(m.Content, isText) })
+}
+
+// reword replaces a message's text, and says whether the message is here. Requests keep the old one.
+func (x *exchange) reword(f *events.MessageUpdated) bool {
+	i := slices.IndexFunc(x.messages, func(m model.Message) bool { return m.ID == f.Message && string(m.Role) == string(f.Role) })
+	if i < 0 {
+		return false
+	}
+	m := &x.messages[i]
+	at := max(slices.IndexFunc(m.Content, isText), 0)
+	m.Content = slices.DeleteFunc(slices.Insert(slices.DeleteFunc(slices.Clone(m.Content), isText), at, f.Content...), blank)
+	if x.tokens = 0; m.Role == model.User {
+		m.Content = orUntranscribed(m.Content)
+	} else if len(m.Content) == 0 {
+		x.messages = slices.Delete(x.messages, i, i+1)
+	}
+	return true
+}
+
+func (x *exchange) addResults(reply string, calls []*call) {
 	results := make([]events.Block, len(calls))
 	for i, c := range calls {
 		content := slices.Clone(c.done.Content)
@@ -72,7 +102,7 @@ func (x *exchange) addResults(calls []*call) {
 			IsError: c.done.Status != events.StatusOK && c.done.Status != events.StatusBackground,
 		}
 	}
-	x.add("", model.Tool, results...)
+	x.add(reply+".results", model.Tool, results...)
 }
 
 // dropMedia takes the media out of an exchange that the provider failed on. One

@@ -11,17 +11,16 @@ import (
 // unpromptedWindow is the span over which unprompted turns are counted.
 const unpromptedWindow = time.Hour
 
-// SendImpulse queues a checked impulse, which the caller has found not to be a repeat, and returns its id.
-func (st *Step) SendImpulse(i events.Impulse) (string, error) {
+// SendImpulse queues a checked impulse, which the caller has found not to be a repeat. If its sender named it, a mark remembers the id.
+func (st *Step) SendImpulse(i events.Impulse, named bool) error {
 	if st.impulses.Len() >= st.Impulses {
-		return "", events.Errorf(events.CodeOverLimit, "%d impulses are already waiting for this user: try later, or give impulses an expiry", st.Impulses)
+		return events.Errorf(events.CodeOverLimit, "%d impulses are already waiting for this user: try later, or give impulses an expiry", st.Impulses)
 	}
-	if i.ID != "" {
+	if named {
 		st.mark(ImpulseMark(i.ID), "")
 	}
-	w := &background.Waiting{Impulse: i}
-	st.queueImpulse(w)
-	return w.ID, nil
+	st.queueImpulse(&background.Waiting{Impulse: i})
+	return nil
 }
 
 func (st *Step) queueImpulse(w *background.Waiting) {
@@ -118,7 +117,7 @@ func (st *Step) advanceImpulses() {
 // speak starts one turn for all the impulses that are ready for a device's session.
 func (st *Step) speak(d *Device, interrupt bool) {
 	s := st.session(d.Session)
-	if s.turn != nil && !interrupt {
+	if (s.turn != nil || st.Voiced(s.Name)) && !interrupt {
 		return
 	}
 	p := st.profile()
@@ -137,6 +136,9 @@ func (st *Step) speak(d *Device, interrupt bool) {
 	})
 	st.interrupt(s)
 	for _, w := range ready {
+		if w.Device != "" {
+			d = st.listener(w)
+		}
 		st.enter(s, w)
 	}
 	st.startTurn(s, d.Caller, true)
@@ -161,6 +163,9 @@ func (st *Step) listener(w *background.Waiting) *Device {
 		if (w.Device == "" || w.Device == d.Device) && (best == nil || !st.session(d.Session).Used.Before(st.session(best.Session).Used)) {
 			best = d
 		}
+	}
+	if best != nil {
+		best = st.deviceIn(best.Session, w.Device)
 	}
 	return st.unlessQuiet(w, best)
 }

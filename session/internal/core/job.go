@@ -46,12 +46,16 @@ func (st *Step) jobDeadline(t *tool.Tool) time.Time {
 }
 
 func (st *Step) newJob(s *session, c *call) *job {
-	return &job{tool: c.tool, Job: background.Job{
+	j := &job{tool: c.tool, Job: background.Job{
 		JobUpdated: events.JobUpdated{
 			Job: c.id, Session: s.Name, Tool: c.name, Title: cmp.Or(c.tool.Title, c.name), Status: events.StatusRunning, Progress: c.progress,
 		},
-		Caller: s.turn.caller, Arguments: c.arguments,
+		Caller: c.caller, Arguments: c.arguments,
 	}}
+	if s.hosted() { // nobody listens there, so the result goes to wherever the user is
+		j.Session = ""
+	}
+	return j
 }
 
 func (st *Step) putJob(j *job) {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -21,11 +22,16 @@ type session struct {
 	turn    *turn
 	history []*exchange
 	cold    int64 // the facts from Tail up to this seq are not in history yet
+	// reworded are updates to messages that may be among those facts.
+	reworded []*events.MessageUpdated
+
+	fork  *session // runs this session's draft
+	draft *draft   // is set in a fork
 }
 
 // secret is the part of a fact that devices do not get.
 type secret struct {
-	Caller *events.Caller `json:"caller,omitempty"` // of turn.started
+	Caller *events.Caller `json:"caller,omitempty"` // of turn.started, or of a hosted call.requested
 	// Unprompted marks a turn.started that follows impulses alone.
 	Unprompted bool `json:"unprompted,omitempty"`
 	// Usage is on the first fact of a reply that calls tools.
@@ -37,7 +43,17 @@ type secret struct {
 // record appends a fact to a session's log.
 func (st *Step) record(s *session, fact events.Fact, private secret) {
 	*fact.Position() = events.Stamp{Seq: s.Seq + 1, Time: st.now}
+	if s.draft != nil {
+		s.draft.hold(fact, private)
+		s.apply(fact, private)
+		return
+	}
+	st.dropDraft(s)
 	switch f := fact.(type) {
+	case *events.TurnDone:
+		if !s.hosted() {
+			st.count(store.Usage{Model: st.modelOf(s.turn), Turns: 1})
+		}
 	case *events.MessageAdded:
 		f.Content = st.storeMedia(s, f.Content)
 		for i, b := range f.Content {
@@ -103,6 +119,10 @@ func (s *session) replay(rows []store.Fact) error {
 // apply is the one place where a fact changes a session, live and on reload.
 func (s *session) apply(fact events.Fact, private secret) {
 	s.Seq = fact.Position().Seq
+	if f, ok := fact.(*events.MessageUpdated); ok {
+		s.reword(f)
+		return
+	}
 	if s.Open == 0 {
 		s.Open = s.Seq
 		s.history = append(s.history, &exchange{first: s.Seq})
@@ -130,21 +150,38 @@ func (s *session) apply(fact events.Fact, private secret) {
 		if t.round != f.Message {
 			t.round, t.rounds, t.calls = f.Message, t.rounds+1, nil
 		}
-		t.calls = append(t.calls, &call{id: f.Call, name: f.Tool, arguments: f.Arguments})
-		x.add(f.Message, model.Assistant, events.Block{
-			Type: events.BlockToolCall, Call: f.Call, Tool: f.Tool, Arguments: f.Arguments, Opaque: private.Opaque[0],
-		})
+		t.calls = append(t.calls, &call{id: f.Call, name: f.Tool, arguments: f.Arguments, caller: *cmp.Or(private.Caller, &t.caller)})
+		if !s.hosted() {
+			x.add(f.Message, model.Assistant, events.Block{
+				Type: events.BlockToolCall, Call: f.Call, Tool: f.Tool, Arguments: f.Arguments, Opaque: private.Opaque[0],
+			})
+		}
 	case *events.CallStarted:
 		t.call(f.Call).started = true
 	case *events.CallDone:
 		t.call(f.Call).done = f
-		if len(t.open()) == 0 {
-			x.addResults(t.calls)
+		if s.hosted() {
+			t.calls = t.open()
+		} else if len(t.open()) == 0 {
+			x.addResults(t.round, t.calls)
 		}
 	case *events.TurnDone:
 		if f.Error != nil && (f.Error.Code == events.CodeModelRefused || f.Error.Code == events.CodeModelFailed) {
 			x.dropMedia()
 		}
-		s.turn, s.Open = nil, 0
+		if s.turn, s.Open = nil, 0; s.hosted() {
+			s.history = nil
+		}
+	}
+}
+
+func (s *session) reword(f *events.MessageUpdated) {
+	for _, x := range slices.Backward(s.history) {
+		if x.reword(f) {
+			return
+		}
+	}
+	if s.cold > 0 {
+		s.reworded = append(s.reworded, f)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/unirealtime/unirealtime/background"
 	"github.com/unirealtime/unirealtime/events"
 )
 
@@ -49,7 +50,7 @@ func (st *Step) Send(d *Device, m *events.MessageSend) error {
 		return events.Errorf(events.CodeInvalid, "the message is empty: give it text or content")
 	}
 	s := st.session(d.Session)
-	wait := m.Queue && s.turn != nil
+	wait := m.Queue && (s.turn != nil || st.Voiced(s.Name))
 	if wait && st.queued.Len() >= st.Queued {
 		return events.Errorf(events.CodeOverLimit, "%d messages are already queued: wait for a turn to end", st.Queued)
 	}
@@ -69,9 +70,26 @@ func (st *Step) Send(d *Device, m *events.MessageSend) error {
 		st.send(Notice{Event: message.event(), Session: s.Name})
 		return nil
 	}
-	st.interrupt(s)
-	st.prompt(s, append(st.queuedIn(s.Name), message)...)
+	st.answer(s, message)
 	return nil
+}
+
+// answer starts a turn for a message now, and takes over the draft that foresaw it.
+func (st *Step) answer(s *session, m *queuedMessage) {
+	var fork *session
+	if s.fork != nil && len(m.Content) == 1 && isText(m.Content[0]) && st.foresaw(s, m.Caller, m.Content[0].Text) {
+		fork, s.fork = s.fork, nil
+	}
+	st.interrupt(s)
+	st.prompt(s, append(st.queuedIn(s.Name), m)...)
+	if fork != nil {
+		st.adopt(s, fork)
+	}
+}
+
+// impulseFor says whether an impulse would enter a session with a caller's next message.
+func (s *State) impulseFor(c *session, caller events.Caller) bool {
+	return slices.ContainsFunc(s.impulses.All(), func(w *background.Waiting) bool { return w.Suits(c.Name, caller.Device) })
 }
 
 func (s *State) queuedIn(session string) []*queuedMessage {
@@ -80,10 +98,11 @@ func (s *State) queuedIn(session string) []*queuedMessage {
 
 func (st *Step) startQueued(s *session) bool {
 	waiting := st.queuedIn(s.Name)
-	if len(waiting) > 0 {
-		st.prompt(s, waiting[0])
+	if len(waiting) == 0 || st.Voiced(s.Name) {
+		return false
 	}
-	return len(waiting) > 0
+	st.prompt(s, waiting[0])
+	return true
 }
 
 // prompt starts a turn for a user's messages. The impulses that wait for it come first.

@@ -26,6 +26,8 @@ type Limits struct {
 	Impulses int `yaml:"impulses"`
 	// UnpromptedTurns caps the turns that impulses start in an hour with no word from the user. Default 20.
 	UnpromptedTurns int `yaml:"unprompted_turns"`
+	// Drafts caps the speculative turns that a user starts in a minute. Default 30.
+	Drafts int `yaml:"drafts"`
 	// Connections caps a user's sockets. Default 256.
 	Connections int `yaml:"connections"`
 	// MessageBytes caps one message from a device, and one API request. Default 8 MiB.
@@ -68,6 +70,7 @@ func (l Limits) OrDefaults() Limits {
 		Jobs:            cmp.Or(l.Jobs, 100),
 		Impulses:        cmp.Or(l.Impulses, 100),
 		UnpromptedTurns: cmp.Or(l.UnpromptedTurns, 20),
+		Drafts:          cmp.Or(l.Drafts, 30),
 		Connections:     cmp.Or(l.Connections, 256),
 		MessageBytes:    cmp.Or(l.MessageBytes, 8<<20),
 		CommandRate:     cmp.Or(l.CommandRate, 50),
@@ -84,14 +87,12 @@ func (l Limits) OrDefaults() Limits {
 // A Policy is the configuration that the rules read. All users share one.
 type Policy struct {
 	Limits
-	Instructions string
-	Tools        *tool.Registry
-	ToolChoice   tool.Choice
-	TokenBudget  int
-	Estimate     func([]events.Block) int
-	Quiet        background.QuietHours
-	Hooks        map[HookKind]bool // those that somebody listens to
-	StoreID      string
+	Agents   map[string]*Agent // with one named DefaultAgent
+	Tools    *tool.Registry
+	Estimate func([]events.Block) int
+	Quiet    background.QuietHours
+	Hooks    map[HookKind]bool // those that somebody listens to
+	StoreID  string
 	// NewID returns a new random id. It is the rules' only source of chance.
 	NewID func() string
 }

@@ -34,7 +34,7 @@ func openStore(t *testing.T) *store.Store {
 type audit struct {
 	*world
 	seqs     map[string]int64
-	open     map[string]*events.CallRequested // by call
+	unended  map[string]*events.CallRequested // by call
 	tools    map[string]string                // by call
 	allowed  map[string]bool                  // by call
 	impulses map[string]int                   // by id: 1 queued, 2 delivered, 3 in the log, 9 dropped
@@ -55,14 +55,14 @@ func (a *audit) hear(n Notice) {
 	}
 	switch e := n.Event.(type) {
 	case *events.CallRequested:
-		a.open[n.Session+e.Call], a.tools[e.Call] = e, e.Tool
+		a.unended[n.Session+e.Call], a.tools[e.Call] = e, e.Tool
 	case *events.CallDone:
-		if a.open[n.Session+e.Call] == nil {
+		if a.unended[n.Session+e.Call] == nil {
 			a.t.Fatalf("call %s has a second result", e.Call)
 		}
-		delete(a.open, n.Session+e.Call)
+		delete(a.unended, n.Session+e.Call)
 	case *events.TurnDone:
-		for key := range a.open {
+		for key := range a.unended {
 			if strings.HasPrefix(key, n.Session) {
 				a.t.Fatalf("the turn ended, and call %s has no result", key)
 			}
@@ -213,11 +213,37 @@ func (a *audit) actions() map[string]func(*rapid.T) {
 		_ = a.step(func(st *Step) error { return st.Send(d, m) })
 	}
 	reply := func(t *rapid.T) {
-		names := rapid.SliceOfN(rapid.SampledFrom([]string{"look", "write", "retry", "slow", "pay", "judged", "suggest", "missing"}), 0, 3)
+		names := rapid.SliceOfN(rapid.SampledFrom([]string{"look", "ahead", "ahead", "write", "retry", "slow", "pay", "judged", "suggest", "missing"}), 0, 3)
 		a.reply(pick(t, a.wanted(Request)...), pick(t, "", " ", "done"), names.Draw(t, "tools")...)
 	}
 	return map[string]func(*rapid.T){
 		"": a.check, "send": send, "send again": send, "reply": reply, "reply again": reply, "reply once more": reply,
+		"draft": func(t *rapid.T) {
+			d := device(t)
+			a.warm(a.state, d.Session)
+			if a.step(func(st *Step) error { return st.Draft(d, &events.MessageDraft{Text: pick(t, "hi", "hi", "ho", "")}) }) == nil && len(a.last.Notices) > 0 {
+				t.Fatalf("a draft was seen: %s", a.last.Notices[0].Data)
+			}
+		},
+		"confirm": func(t *rapid.T) {
+			d := pick(t, slices.DeleteFunc(slices.Clone(a.state.sessions), func(s *session) bool { return s.fork == nil })...).fork.draft.device
+			must(t, a.step(func(st *Step) error { return st.Send(d, &events.MessageSend{Text: " hi"}) }))
+		},
+		"reword": func(t *rapid.T) {
+			d := device(t)
+			a.warm(a.state, d.Session)
+			m := pick(t, pick(t, a.state.session(d.Session).history...).messages...)
+			if m.Role != model.Tool && !strings.HasPrefix(m.ID, "imp") {
+				a.do(func(st *Step) { st.Reword(d.Session, m.ID, events.Role(m.Role), pick(t, "", "do")) })
+			}
+		},
+		"host": func(t *rapid.T) {
+			a.open(a.state, HostedSession)
+			_ = a.step(func(st *Step) error {
+				_, err := st.HostCall(events.Caller{}, pick(t, "write", "pay", "slow"), nil)
+				return err
+			})
+		},
 		"attach": func(t *rapid.T) {
 			d := a.attach(pick(t, "A", "B"), pick(t, "phone", "tablet"))
 			a.screens[d] = a.greeted(d)
@@ -282,7 +308,7 @@ func (a *audit) actions() map[string]func(*rapid.T) {
 				Instruction: "Say hello.", Session: pick(t, "", "A"), Delivery: pick(t, events.WhenIdle, events.NextTurn, events.Interrupt),
 				DueAfter: when.Duration(pick(t, 0, time.Minute)), ExpiresAfter: when.Duration(pick(t, 0, time.Hour)),
 			}
-			_ = a.step(func(st *Step) error { _, err := st.SendImpulse(impulse); return err })
+			_ = a.step(func(st *Step) error { return st.SendImpulse(impulse, false) })
 		},
 		"hook": func(t *rapid.T) {
 			id, taken := pick(t, a.wanted(Deliver)...).ID, pick(t, true, false)
@@ -306,10 +332,10 @@ func TestRandomInputsKeepTheGuaranteesAndSurviveAReload(t *testing.T) {
 		users++
 		a := &audit{
 			world: newWorld(t, s, fmt.Sprint(users), Limits{ToolRounds: 3, Queued: 2, Cards: 3, Jobs: 3, Impulses: 3, UnpromptedTurns: 4}),
-			seqs:  map[string]int64{}, open: map[string]*events.CallRequested{}, tools: map[string]string{}, allowed: map[string]bool{},
+			seqs:  map[string]int64{}, unended: map[string]*events.CallRequested{}, tools: map[string]string{}, allowed: map[string]bool{},
 			impulses: map[string]int{}, screens: map[*Device]map[string]string{},
 		}
-		a.policy.TokenBudget = 250
+		a.policy.Agent("").TokenBudget = 250
 		a.heard = func(n Notice) {
 			if done, ok := n.Event.(*events.CallDone); ok {
 				statuses = append(statuses, string(done.Status))

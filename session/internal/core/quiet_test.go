@@ -31,7 +31,7 @@ func (w *world) impulse(i events.Impulse) {
 	i.Instruction = "Speak."
 	i, err := background.Check(i)
 	must(w.t, err)
-	must(w.t, w.step(func(st *Step) error { _, err := st.SendImpulse(i); return err }))
+	must(w.t, w.step(func(st *Step) error { return st.SendImpulse(i, true) }))
 }
 
 func TestQuietHoursHoldAllButAnInterruptAndDoNotCountTowardExpiry(t *testing.T) {

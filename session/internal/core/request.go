@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/internal/store"
@@ -29,33 +30,55 @@ func (s *State) Warmed(name string, facts []store.Fact) error {
 	}
 	c := s.session(name)
 	c.history, c.cold = append(older.history, c.history...), 0
+	for _, f := range c.reworded {
+		c.reword(f)
+	}
+	c.reworded = nil
 	return nil
 }
 
-// Request builds the model request that is wanted in a session. It trims what
-// the model sees to the budget, and never what is stored.
-func (s *State) Request(name string) (*model.Request, error) {
-	c := s.session(name)
-	t := c.turn
-	req := &model.Request{ID: t.reply.id, Instructions: s.Instructions, Tools: s.toolsFor(t.caller)}
-	if t.rounds == 0 || s.ToolChoice.Mode == tool.None {
-		req.ToolChoice = s.ToolChoice
+// Request builds the model request that is wanted in a session, and names its agent.
+func (s *State) Request(name string, now time.Time) (*model.Request, *Agent, error) {
+	c := s.session(name).current()
+	t, agent := c.turn, s.Agent(c.turn.caller.Agent)
+	req, tokens, err := s.conversation(c, t.caller, now)
+	if err != nil {
+		return nil, agent, err
+	}
+	if req.ID = t.reply.id; t.rounds == 0 || agent.ToolChoice.Mode == tool.None {
+		req.ToolChoice = agent.ToolChoice
+	}
+	t.reply.tools, t.reply.inputTokens = req.Tools, tokens
+	return req, agent, nil
+}
+
+// Conversation is what a model would be told so far, in a device's session. Calls that are open have no result in it.
+func (s *State) Conversation(d *Device, now time.Time) (*model.Request, error) {
+	req, _, err := s.conversation(s.session(d.Session), d.Caller, now)
+	return req, err
+}
+
+// conversation trims what the model sees to the budget, and never what is stored.
+func (s *State) conversation(c *session, caller events.Caller, now time.Time) (req *model.Request, tokens int, err error) {
+	agent := s.Agent(caller.Agent)
+	req = &model.Request{Tools: s.toolsFor(caller)}
+	if req.Instructions, err = agent.Instructions(caller, now); err != nil {
+		return nil, 0, err
 	}
 	fixed := s.Estimate([]events.Block{events.Text(req.Instructions)}) + s.toolTokens(req.Tools)
 	room := defaultHistory
-	if s.TokenBudget > 0 {
-		room = s.TokenBudget - fixed
+	if agent.TokenBudget > 0 {
+		room = agent.TokenBudget - fixed
 	}
 	used := s.trim(c, room)
 	req.Messages = c.messages()
-	if s.TokenBudget > 0 && used > room {
+	if agent.TokenBudget > 0 && used > room {
 		if req.Messages, used = s.squeeze(req.Messages, room); used > room {
-			return nil, events.Errorf(events.CodeOverLimit,
-				"this turn does not fit the token budget of %d, of which the instructions and tools take %d: raise token_budget", s.TokenBudget, fixed)
+			return nil, 0, events.Errorf(events.CodeOverLimit,
+				"this turn does not fit the token budget of %d, of which the instructions and tools take %d: raise token_budget", agent.TokenBudget, fixed)
 		}
 	}
-	t.reply.tools, t.reply.inputTokens = req.Tools, fixed+used
-	return req, nil
+	return req, fixed + used, nil
 }
 
 func (s *State) toolTokens(set *tool.Set) int {
@@ -80,7 +103,7 @@ func (s *State) trim(c *session, room int) (used int) {
 		}
 		used += x.tokens
 	}
-	if used <= room {
+	if used <= room || len(c.history) == 0 {
 		return used
 	}
 	drop := 0

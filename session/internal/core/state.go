@@ -38,7 +38,11 @@ type State struct {
 	Devices  []*Device
 	sessions []*session // those with a device or a turn, and some that had one
 
+	// Voiced says whether anyone is speaking aloud in a session. The caller steps when that ends.
+	Voiced func(session string) bool
+
 	offered offer
+	drafted []time.Time // when the drafts of the last minute began
 
 	profiles  record.Table[profile] // at most one
 	queued    record.Table[queuedMessage]
@@ -55,9 +59,11 @@ type State struct {
 // A Device is one socket, as the rules see it.
 type Device struct {
 	events.Caller
-	Named   bool // its id outlasts the socket
-	Approve bool
-	Tools   []*tool.Tool // that it runs itself
+	Named      bool // its id outlasts the socket
+	Approve    bool
+	Voice      bool // it is the one that speaks and listens in its session
+	SpeakCards bool
+	Tools      []*tool.Tool // that it runs itself
 }
 
 // A profile is what is kept of a user apart from any session.
@@ -91,7 +97,7 @@ func Load(policy *Policy, key store.Key, records []store.Record) (*State, error)
 		}
 		stored[r.Kind][r.ID] = r.Data
 	}
-	s := &State{Policy: policy, key: key}
+	s := &State{Policy: policy, key: key, Voiced: func(string) bool { return false }}
 	for kind, t := range s.tables {
 		if err := t.Restore(stored[kind]); err != nil {
 			return nil, fmt.Errorf("reading a stored %s: %w", kind, err)
@@ -124,7 +130,7 @@ func (s *State) newEpoch() string { return s.StoreID + "." + strconv.Itoa(s.prof
 
 // Prune forgets the sessions that have no turn and no device. Every step so far must have been stored.
 func (s *State) Prune() {
-	s.sessions = slices.DeleteFunc(s.sessions, func(c *session) bool { return c.turn == nil && s.deviceIn(c.Name, "") == nil })
+	s.sessions = slices.DeleteFunc(s.sessions, func(c *session) bool { return c.current().turn == nil && s.deviceIn(c.Name, "") == nil })
 }
 
 // Warm says whether a model's history is in memory, which is worth keeping for the next turn.
@@ -141,14 +147,14 @@ func (s *State) session(name string) *session {
 	return nil
 }
 
-// deviceIn returns the newest device in a session: one with the given id, if that is not empty.
-func (s *State) deviceIn(session, id string) *Device {
-	for _, d := range slices.Backward(s.Devices) {
-		if d.Session == session && (id == "" || d.Device == id) {
-			return d
+// deviceIn returns the device in a session that has the voice, or else the newest: one with the given id, if that is not empty.
+func (s *State) deviceIn(session, id string) (found *Device) {
+	for _, d := range s.Devices {
+		if d.Session == session && (id == "" || d.Device == id) && (found == nil || !found.Voice) {
+			found = d
 		}
 	}
-	return nil
+	return found
 }
 
 func (s *State) profile() profile {

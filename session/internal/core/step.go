@@ -26,12 +26,14 @@ type Effect struct {
 	Next time.Time
 	// Restless says that a deadline is kept in memory only, so the user must not sleep.
 	Restless bool
+	// These name sessions: where the assistant was told to stop, and where a draft was dropped or kept.
+	Interrupted, Dropped, Kept []string
 }
 
 // Stores says whether the step changed anything that is stored.
 func (e *Effect) Stores() bool {
 	c := &e.Changes
-	return len(c.Erase)+len(c.Sessions)+len(c.Records)+len(c.Marks) > 0
+	return len(c.Erase)+len(c.Sessions)+len(c.Records)+len(c.Marks)+len(c.Usage) > 0
 }
 
 // A Notice is an event with its audience.
@@ -68,6 +70,7 @@ func (st *Step) Finish() (*Effect, error) {
 		st.advanceJobs()
 		for _, s := range st.sessions {
 			st.advance(s)
+			st.advanceDraft(s)
 		}
 		st.advanceImpulses()
 		st.advanceHooks()
@@ -140,6 +143,16 @@ func MessageMark(session, id string) store.MarkID {
 
 // ImpulseMark names the mark that an impulse leaves. The caller looks it up before [Step.SendImpulse].
 func ImpulseMark(id string) store.MarkID { return store.MarkID{Kind: "impulse", ID: id} }
+
+// NoteMark names the mark in which a tool keeps a value with a session.
+func NoteMark(session, key string) store.MarkID {
+	return store.MarkID{Session: session, Kind: "note", ID: key}
+}
+
+// Note keeps a value with a session.
+func (st *Step) Note(session, key string, value []byte) {
+	st.mark(NoteMark(session, key), string(value))
+}
 
 // JobMark names the mark that holds the last status of a call that started, or of its job.
 func JobMark(id string) store.MarkID { return store.MarkID{Kind: "job", ID: id} }

@@ -19,6 +19,9 @@ type offer struct {
 // the name of one of the gateway's, or its alias, even one that is hidden from the caller.
 func (s *State) toolsFor(caller events.Caller) *tool.Set {
 	set := s.Tools.For(caller.Scopes)
+	if caller.Session != HostedSession {
+		set = s.Agent(caller.Agent).narrow(set)
+	}
 	var own, others []*tool.Tool
 	for _, d := range slices.Backward(s.Devices) {
 		for _, t := range d.Tools {

@@ -70,6 +70,10 @@ func (st *Step) advance(s *session) {
 	if st.advanceCalls(s); len(t.open()) > 0 {
 		return
 	}
+	if s.hosted() {
+		st.endTurn(s, events.StatusCompleted, nil)
+		return
+	}
 	attached := st.deviceIn(s.Name, "") != nil
 	switch {
 	case t.reply != nil:
@@ -100,16 +104,16 @@ func (st *Step) advance(s *session) {
 	}
 }
 
-// Cancel stops a session's turn, if it is the one named or none is.
+// Cancel stops a session's turn, and its speech, unless another turn is running than the one named.
 func (st *Step) Cancel(session, turn string) {
-	if s := st.session(session); s != nil && s.turn != nil && (turn == "" || turn == s.turn.id) {
+	if s := st.session(session); s != nil && (turn == "" || s.turn == nil || turn == s.turn.id) {
 		st.interrupt(s)
 	}
 }
 
-// interrupt is the one rule for a cancel, a new message and an urgent impulse.
+// interrupt is the one rule for a cancel, a new message, speech and an urgent impulse.
 func (st *Step) interrupt(s *session) {
-	if s.turn == nil {
+	if st.Interrupted = append(st.Interrupted, s.Name); s.turn == nil {
 		return
 	}
 	st.cutReply(s)
@@ -127,7 +131,9 @@ func (st *Step) cutReply(s *session) {
 	}
 	s.turn.reply = nil
 	content := []events.Block{events.Text(r.text.String())}
-	s.turn.usage.Add(st.estimateUsage(r, content))
+	usage := st.estimateUsage(r, content)
+	s.turn.usage.Add(usage)
+	st.spend(s.turn, usage)
 	if r.text.Len() > 0 {
 		st.record(s, &events.MessageAdded{
 			Message: r.id, Role: events.RoleAssistant, Text: r.text.String(), Content: content, Interrupted: true,
@@ -135,25 +141,27 @@ func (st *Step) cutReply(s *session) {
 	}
 }
 
-func (st *Step) estimateUsage(r *reply, content []events.Block) events.Usage {
-	return events.Usage{InputTokens: int64(r.inputTokens), OutputTokens: int64(st.Estimate(content)), Estimated: true}
-}
-
 func (s *State) replying(name, id string) *session {
-	if c := s.session(name); c != nil && c.turn != nil && c.turn.reply != nil && c.turn.reply.id == id {
-		return c
+	c := s.session(name)
+	if c == nil {
+		return nil
 	}
-	return nil
+	if c = c.current(); c.turn == nil || c.turn.reply == nil || c.turn.reply.id != id {
+		return nil
+	}
+	return c
 }
 
 // Delta takes more of a reply's text. It stores nothing and makes nothing
-// due, so it needs no step. The delta of an abandoned request has no notice.
+// due, so it needs no step. The delta of a draft or of an abandoned request has no notice.
 func (s *State) Delta(session string, d model.Delta) (Notice, bool) {
 	c := s.replying(session, d.ID)
 	if c == nil || d.Text == "" {
 		return Notice{}, false
 	}
-	c.turn.reply.text.WriteString(d.Text)
+	if c.turn.reply.text.WriteString(d.Text); c.draft != nil {
+		return Notice{}, false
+	}
 	e := &events.TextDelta{Message: d.ID, Text: d.Text}
 	return Notice{Event: e, Data: Encode(e), Session: session}, true
 }
@@ -163,6 +171,8 @@ func (st *Step) Replied(session string, done model.Done) {
 	s := st.replying(session, done.ID)
 	switch {
 	case s == nil:
+	case done.Err != nil && s.draft != nil:
+		st.dropDraft(st.session(session))
 	case done.Err != nil:
 		st.requestFailed(s, done.Err)
 	default:
@@ -197,6 +207,7 @@ func (st *Step) requestDone(s *session, answer model.Reply) {
 	if answer.Usage.InputTokens+answer.Usage.OutputTokens == 0 {
 		answer.Usage = st.estimateUsage(r, answer.Content)
 	}
+	st.spend(t, answer.Usage)
 	var said, calls []events.Block
 	for _, b := range answer.Content {
 		if b.Type != events.BlockToolCall {

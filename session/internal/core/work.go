@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/unirealtime/unirealtime/background"
 	"github.com/unirealtime/unirealtime/events"
@@ -29,7 +30,7 @@ type Work struct {
 // Wanted lists the work that should be running.
 func (s *State) Wanted() (wanted []Work) {
 	for _, c := range s.sessions {
-		if c.turn == nil {
+		if c = c.current(); c.turn == nil {
 			continue
 		}
 		if c.turn.reply != nil {
@@ -37,7 +38,7 @@ func (s *State) Wanted() (wanted []Work) {
 		}
 		for _, call := range c.turn.calls {
 			switch {
-			case call.done != nil:
+			case call.done != nil, call.held != nil:
 			case call.started:
 				wanted = append(wanted, Work{Run, call.id, c.Name})
 			case call.judging:
@@ -47,7 +48,7 @@ func (s *State) Wanted() (wanted []Work) {
 	}
 	for _, j := range s.jobs.All() {
 		if j.Kind == background.Working {
-			wanted = append(wanted, Work{Run, j.id(), j.Session})
+			wanted = append(wanted, Work{Run, j.id(), j.Caller.Session})
 		}
 	}
 	for _, h := range s.hooks.All() {
@@ -60,11 +61,42 @@ func (s *State) Wanted() (wanted []Work) {
 
 // Call returns the tool and the call that a [Work] of kind Judge or Run names.
 func (s *State) Call(id string) (*tool.Tool, *tool.Call) {
-	if session, c := s.openCall(id); c != nil {
-		return c.tool, &tool.Call{ID: id, Tool: c.name, Arguments: c.arguments, Caller: session.turn.caller}
+	if _, c := s.openCall(id); c != nil {
+		return c.tool, &tool.Call{ID: id, Tool: c.name, Arguments: c.arguments, Caller: c.caller}
 	}
 	j := s.jobs.Get(id)
 	return j.tool, &tool.Call{ID: id, Tool: j.Tool, Arguments: j.Arguments, Caller: j.Caller, Resumed: j.Checkpoint}
+}
+
+// A Status says what a session's supervisor is doing.
+type Status struct {
+	Turn string `json:"turn,omitempty"`
+	// Phase is "idle", "replying", "calling", "approval", or "waiting" for a device or a retry.
+	Phase string `json:"phase"`
+	Agent string `json:"agent,omitempty"`
+	Calls int    `json:"open_calls"`
+}
+
+// Statuses describes the sessions that have a turn under way, by name.
+func (s *State) Statuses() map[string]Status {
+	statuses := map[string]Status{}
+	for _, c := range s.sessions {
+		if c.turn == nil {
+			continue
+		}
+		open := c.turn.open()
+		status := Status{Turn: c.turn.id, Phase: "waiting", Agent: c.turn.caller.Agent, Calls: len(open)}
+		switch {
+		case c.turn.reply != nil:
+			status.Phase = "replying"
+		case slices.ContainsFunc(open, func(c *call) bool { return c.started || c.judging }):
+			status.Phase = "calling"
+		case len(open) > 0:
+			status.Phase = "approval"
+		}
+		statuses[c.Name] = status
+	}
+	return statuses
 }
 
 // Talking says whether a model request or a call that it waits for is under way.
@@ -87,10 +119,13 @@ func (st *Step) Recover(running func(Work) *tool.Tool) {
 		}
 		for _, c := range s.turn.open() {
 			if !c.started {
+				if s.hosted() { // its host has gone
+					st.interruptCall(s, c)
+				}
 				continue
 			}
 			if c.tool = running(Work{Run, c.id, s.Name}); c.tool == nil {
-				c.tool = st.toolsFor(s.turn.caller).Get(c.name)
+				c.tool = st.toolsFor(c.caller).Get(c.name)
 				if c.tool == nil || !c.tool.Repeatable {
 					st.endCall(s, c, events.CallDone{Status: events.StatusUnknown, Content: lost})
 					continue
@@ -104,7 +139,7 @@ func (st *Step) Recover(running func(Work) *tool.Tool) {
 		if j.Kind != background.Working {
 			continue
 		}
-		if j.tool = running(Work{Run, j.id(), j.Session}); j.tool == nil && j.Checkpoint != nil {
+		if j.tool = running(Work{Run, j.id(), j.Caller.Session}); j.tool == nil && j.Checkpoint != nil {
 			j.tool = st.toolsFor(j.Caller).Get(j.Tool)
 		}
 		if j.tool == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/internal/store"
 	"github.com/unirealtime/unirealtime/session/model"
+	"github.com/unirealtime/unirealtime/session/model/demo"
 	"github.com/unirealtime/unirealtime/tool"
 )
 
@@ -38,6 +39,7 @@ type world struct {
 
 var testTools = []tool.Descriptor{
 	{Name: "look", Scope: tool.Read, AutoApprove: true, ConcurrencySafe: true},
+	{Name: "ahead", AutoApprove: true, RollbackSafe: true, ConcurrencySafe: true},
 	{Name: "write", AutoApprove: true},
 	{Name: "retry", AutoApprove: true, Repeatable: true},
 	{Name: "slow", AutoApprove: true, Background: true},
@@ -61,6 +63,7 @@ func newWorld(t failer, s *store.Store, user string, limits Limits) *world {
 		running: map[Work]bool{}, requests: map[string]*model.Request{}, runs: map[string]int{}, heard: func(Notice) {},
 		policy: &Policy{
 			Limits: limits.OrDefaults(), Tools: registry, StoreID: "store", Hooks: map[HookKind]bool{Notify: true},
+			Agents:   map[string]*Agent{DefaultAgent: {Model: demo.New(), Instructions: func(events.Caller, time.Time) (string, error) { return "", nil }}},
 			NewID:    func() string { ids++; return fmt.Sprint(ids) },
 			Estimate: func(blocks []events.Block) int { return len(blocks) },
 		},
@@ -135,11 +138,14 @@ func (w *world) step(input func(*Step) error) error {
 		switch work.Kind {
 		case Request:
 			w.warm(w.state, work.Session)
-			w.requests[work.ID], err = w.state.Request(work.Session)
+			w.requests[work.ID], _, err = w.state.Request(work.Session, w.now)
 			must(w.t, err)
 			must(w.t, acceptable(w.requests[work.ID].Messages))
 		case Run:
 			w.runs[work.ID]++
+			if t, _ := w.state.Call(work.ID); w.state.Speculative(work.ID) && t.Name != "ahead" {
+				w.t.Fatalf("%s runs in a draft", t.Name)
+			}
 		}
 	}
 	return nil
@@ -184,7 +190,7 @@ func (w *world) reply(request Work, text string, tools ...string) {
 	if n, ok := w.state.Delta(request.Session, model.Delta{ID: request.ID, Text: text}); ok {
 		w.heard(n)
 	}
-	content := []events.Block{events.Text(w.state.session(request.Session).turn.reply.text.String())}
+	content := []events.Block{events.Text(w.state.session(request.Session).current().turn.reply.text.String())}
 	for _, name := range tools {
 		content = append(content, events.Block{
 			Type: events.BlockToolCall, Tool: name, Arguments: json.RawMessage(`{"n": 12345678901234567890, "s": "<"}`),

@@ -1,0 +1,80 @@
+package session
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/internal/jinja"
+	"github.com/unirealtime/unirealtime/session/internal/core"
+	"github.com/unirealtime/unirealtime/session/model"
+	"github.com/unirealtime/unirealtime/tool"
+)
+
+// DefaultAgent is the agent of a device that names none.
+const DefaultAgent = core.DefaultAgent
+
+// An Agent is a model, with what it is told and offered. A device chooses one in its hello.
+type Agent struct {
+	Model model.Model
+	// Instructions is the system prompt: a Jinja template over user, workspace,
+	// session, claims, device (with id and timezone), date, weekday and time.
+	Instructions string
+	// Tools lists the gateway's tools that it may use, by name or by a pattern such as "home.*". Nil is all.
+	Tools      []string
+	ToolChoice tool.Choice
+	// TokenBudget bounds each request, with its instructions and tools. If it is
+	// zero, a request holds 32,000 tokens of earlier turns besides them.
+	TokenBudget int
+}
+
+func compileAgents(agents map[string]Agent) (map[string]*core.Agent, error) {
+	compiled := map[string]*core.Agent{}
+	for _, name := range slices.Sorted(maps.Keys(agents)) {
+		a := agents[name]
+		instructions, err := compileInstructions(a.Instructions)
+		for _, pattern := range a.Tools {
+			if _, bad := path.Match(pattern, ""); bad != nil {
+				err = fmt.Errorf("%q is not a tool's name or a pattern", pattern)
+			}
+		}
+		if a.TokenBudget < 0 {
+			err = fmt.Errorf("its token budget is %d: leave it out, or make it positive", a.TokenBudget)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("agent %q: %w", name, err)
+		}
+		compiled[name] = &core.Agent{Model: a.Model, Instructions: instructions, Tools: a.Tools, ToolChoice: a.ToolChoice, TokenBudget: a.TokenBudget}
+	}
+	return compiled, nil
+}
+
+func compileInstructions(source string) (func(events.Caller, time.Time) (string, error), error) {
+	if !strings.Contains(source, "{") {
+		return func(events.Caller, time.Time) (string, error) { return source, nil }, nil
+	}
+	template, err := jinja.Parse(source, false)
+	if err != nil {
+		return nil, fmt.Errorf("its instructions: %w", err)
+	}
+	return func(c events.Caller, now time.Time) (string, error) {
+		now = now.In(c.Location())
+		values, _ := events.JSON(map[string]any{
+			"user": c.User, "workspace": c.Workspace, "session": c.Session,
+			"claims": json.RawMessage(cmp.Or(string(c.Claims), "{}")),
+			"device": map[string]string{"id": c.Device, "timezone": cmp.Or(c.Timezone, now.Format("MST"))},
+			"date":   now.Format(time.DateOnly), "weekday": now.Weekday().String(), "time": now.Format("15:04"),
+		})
+		text, err := template.Render(values)
+		if err != nil {
+			return "", events.Errorf(events.CodeInternal, "the agent's instructions cannot be rendered for this token: %v", err)
+		}
+		return text, nil
+	}, nil
+}

@@ -1,0 +1,92 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/internal/store"
+	"github.com/unirealtime/unirealtime/session/internal/core"
+)
+
+// A Summary describes a stored session.
+type Summary struct {
+	Session string    `json:"session"`
+	Title   string    `json:"title"` // the start of its first message
+	Seq     int64     `json:"seq"`
+	UsedAt  time.Time `json:"used_at"`
+}
+
+// Sessions lists the user's sessions, the last used first.
+func (u User) Sessions(ctx context.Context) ([]Summary, error) {
+	if u.err != nil {
+		return nil, u.err
+	}
+	heads, err := u.hub.store.Sessions(ctx, u.key)
+	if err != nil {
+		return nil, u.hub.storeError(err)
+	}
+	list := []Summary{}
+	for _, head := range heads {
+		if head.Name != HostedSession {
+			list = append(list, Summary{Session: head.Name, Title: head.Title, Seq: head.Seq, UsedAt: head.Used.UTC()})
+		}
+	}
+	return list, nil
+}
+
+// EraseSession deletes a session and cancels its work. Its devices reconnect to an empty one.
+func (u User) EraseSession(ctx context.Context, session string) error {
+	return u.do(ctx, func(loop *user, st *core.Step) error {
+		if err := loop.open(loop.awake, session); err != nil {
+			return u.hub.storeError(err)
+		}
+		if !st.Stored(session) {
+			return errNoSession(session)
+		}
+		loop.closeWhere(events.CloseRetry, func(d *Device) bool { return d.Session == session })
+		loop.hangUp(session)
+		st.Erase(session)
+		return nil
+	})
+}
+
+func errNoSession(name string) error {
+	return events.Errorf(events.CodeNotFound, "the user has no session %.64q", name)
+}
+
+// Export passes each fact of a session with a seq over after to fn, oldest first, encoded as devices get it.
+func (u User) Export(ctx context.Context, session string, after int64, fn func(fact []byte) error) error {
+	head, err := u.hub.store.Session(ctx, u.key, session)
+	if err != nil {
+		return u.hub.storeError(err)
+	}
+	if head.Seq == 0 {
+		return errNoSession(session)
+	}
+	const chunk = 100
+	for after = max(after, 0); after < head.Seq; after += chunk {
+		facts, err := u.hub.store.Facts(ctx, u.key, session, store.Range{After: after, Before: min(after+chunk, head.Seq) + 1})
+		if err != nil {
+			return u.hub.storeError(err)
+		}
+		for _, f := range facts {
+			if err := fn(f.Event); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Media returns the type and bytes of a source of type "stored".
+func (u User) Media(ctx context.Context, session, id string) (mediaType string, data []byte, err error) {
+	media, err := u.hub.store.Media(ctx, u.key, session, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return "", nil, events.Errorf(events.CodeNotFound, "session %.64q has no media %.64q", session, id)
+	} else if err != nil {
+		return "", nil, u.hub.storeError(err)
+	}
+	return media.Type, media.Data, nil
+}

@@ -1,12 +1,211 @@
 package jinja
 
-var methods, tests map[string]builtin
-var filters = map[string]builtin{
-	"safe":   {"", func(r *run, v any, _ arguments) any { return markup(r.str(v)) }},
-	"length": {"", func(r *run, v any, _ arguments) any { return integer(len(r.view(v))) }},
-	"default": {"default_value boolean", func(_ *run, v any, a arguments) any {
-		return choose(is[undefined](v) || a.flag(1) && !truth(v), a.or(0, ""), v)
-	}},
+import (
+	"errors"
+	"fmt"
+	"html"
+	"maps"
+	"math"
+	"math/big"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// filters is filled by init, since map and its kin look filters up.
+var filters map[string]builtin
+
+func init() {
+	filters = map[string]builtin{
+		"safe":        {"", func(r *run, v any, _ arguments) any { return markup(r.str(v)) }},
+		"escape":      {"", func(r *run, v any, _ arguments) any { return markup(r.text(v, true)) }},
+		"forceescape": {"", func(r *run, v any, _ arguments) any { return markup(r.text(r.str(v), true)) }},
+		"string":      {"", func(r *run, v any, _ arguments) any { return marked(r.str(v), is[markup](v)) }},
+		"default": {"default_value boolean", func(_ *run, v any, a arguments) any {
+			return choose(is[undefined](v) || a.flag(1) && !truth(v), a.or(0, ""), v)
+		}},
+
+		"upper":      {"", recase(upper)},
+		"lower":      {"", recase(lower)},
+		"capitalize": {"", recase(capitalize)},
+		"title": {"", func(r *run, v any, _ arguments) any {
+			return titleWord.ReplaceAllStringFunc(r.scan(v), capitalize)
+		}},
+		"trim": {"chars", strip(strings.TrimFunc)},
+		"center": {"width", func(r *run, v any, a arguments) any {
+			return justify('c')(r, v, arguments{list: []any{a.or(0, integer(80))}})
+		}},
+		"replace": {"old new count", func(r *run, v any, a arguments) any {
+			return r.replace(v, a, r.escape && (is[markup](v) || is[markup](a.need(0)) || is[markup](a.need(1))))
+		}},
+		"truncate": {"length killwords end leeway", truncate},
+		"indent":   {"width first blank", indent},
+		"format": {"*", func(r *run, v any, a arguments) any {
+			return r.percent(v, choose[any](len(a.names) > 0, a.dict(r), tuple(a.list)))
+		}},
+		"wordcount": {"", func(r *run, v any, _ arguments) any { return integer(len(word.FindAllStringIndex(r.scan(v), -1))) }},
+		"striptags": {"", func(r *run, v any, _ arguments) any {
+			return html.UnescapeString(strings.Join(strings.Fields(stripTags(r.scan(v))), " "))
+		}},
+		"urlencode": {"", urlencode},
+		"tojson":    {"indent", toJSON},
+
+		"abs": {"", func(r *run, v any, _ arguments) any {
+			return r.calculate("*", v, integer(choose(toFloat(v) < 0, -1, 1)))
+		}},
+		"int":            {"default base", toInt},
+		"float":          {"default", func(r *run, v any, a arguments) any { return r.readFloat(v, a.or(0, 0.0)) }},
+		"round":          {"precision method", round},
+		"filesizeformat": {"binary", fileSize},
+	}
+	maps.Copy(filters, listFilters())
+	filters["e"], filters["d"], filters["count"] = filters["escape"], filters["default"], filters["length"]
 }
 
-func (r *run) percent(_, _ any) any { fail("%% on a string is not supported"); return nil }
+var (
+	word      = regexp.MustCompile(`[\pL\pN_]+`)
+	titleWord = regexp.MustCompile(`[^-\s\pZ({\[<]+`)
+)
+
+// scan is str for an operation that takes a step for each character.
+func (r *run) scan(v any) string {
+	s := r.str(v)
+	r.spend(len(s) * stepCost)
+	return s
+}
+
+func stripTags(s string) string {
+	var b strings.Builder
+	for {
+		text, tag, _ := strings.Cut(s, "<")
+		_, rest, closed := strings.Cut(tag, choose(strings.HasPrefix(tag, "!--"), "-->", ">"))
+		if !closed {
+			return b.String() + s
+		}
+		b.WriteString(text)
+		s = rest
+	}
+}
+
+func truncate(r *run, v any, a arguments) any {
+	text, length, end := []rune(r.str(v)), a.count(0, 255), a.or(2, "...")
+	r.spend(4 * len(text))
+	room := length - utf8.RuneCountInString(r.needle(end))
+	if room < 0 {
+		fail("truncate's length is shorter than its end")
+	}
+	if len(text) <= length+max(a.count(3, 5), 0) {
+		return v
+	}
+	kept := string(text[:room])
+	if space := strings.LastIndex(kept, " "); space >= 0 && !a.flag(1) {
+		kept = kept[:space]
+	}
+	return r.operate("+", marked(kept, is[markup](v)), end)
+}
+
+func indent(r *run, v any, a arguments) any {
+	var margin string
+	if _, ok := asString(a.or(0, nil)); ok {
+		margin = r.text(a.need(0), is[markup](v))
+	} else {
+		margin = r.repeat(" ", a.count(0, 4))
+	}
+	var b strings.Builder
+	first := true
+	for line := range strings.SplitSeq(lineEnds.Replace(r.str(v)), "\n") {
+		r.write(&b, choose(first, "", "\n"))
+		r.write(&b, choose(choose(first, a.flag(1), line != "" || a.flag(2)), margin, ""))
+		r.write(&b, line)
+		first = false
+	}
+	return marked(b.String(), is[markup](v))
+}
+
+func urlencode(r *run, v any, _ arguments) any {
+	encode := func(v any) string { r.spend(4 * len(r.str(v))); return url.QueryEscape(r.str(v)) }
+	if d, ok := v.(*dict); ok {
+		v = r.pairs(d)
+	}
+	pairs, ok := asList(v)
+	if !ok {
+		return strings.ReplaceAll(strings.ReplaceAll(encode(v), "+", "%20"), "%2F", "/")
+	}
+	return r.join(r.each(pairs, func(pair any) any {
+		return encode(r.item(pair, integer(0))) + "=" + encode(r.item(pair, integer(1)))
+	}), "&", false)
+}
+
+func (r *run) readFloat(v, otherwise any) any {
+	if isNumber(defined(v)) {
+		return toFloat(v)
+	}
+	if _, ok := asString(v); ok {
+		text := strings.TrimFunc(r.scan(v), unicode.IsSpace)
+		if f, err := strconv.ParseFloat(text, 64); !errors.Is(err, strconv.ErrSyntax) {
+			return f
+		}
+	}
+	return otherwise
+}
+
+func toInt(r *run, v any, a arguments) any {
+	if text, ok := asString(v); ok && len(text) <= maxDigits {
+		base := a.count(1, 10)
+		if base < 2 || base > 36 {
+			fail("int's base must be from 2 to 36")
+		}
+		digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(r.scan(v))), map[int]string{2: "0b", 8: "0o", 16: "0x"}[base])
+		if n, ok := new(big.Int).SetString(digits, base); ok {
+			return n
+		}
+	}
+	if n, ok := asInt(v); ok {
+		return n
+	}
+	if f, ok := r.readFloat(v, nil).(float64); ok && !math.IsNaN(f) && !math.IsInf(f, 0) {
+		return truncated(f)
+	}
+	return a.or(0, integer(0))
+}
+
+func round(r *run, v any, a arguments) any {
+	f, places := toFloat(v), max(-300, min(a.count(0, 0), 300))
+	scale := math.Pow10(places)
+	switch r.needle(a.or(1, "common")) {
+	case "ceil":
+		return toFloat(truncated(math.Ceil(f*scale))) / scale
+	case "floor":
+		return toFloat(truncated(math.Floor(f*scale))) / scale
+	case "common":
+	default:
+		fail("round's method must be common, ceil or floor")
+	}
+	if places < 0 {
+		unit := math.Pow10(-places)
+		if f = math.RoundToEven(f/unit) * unit; !is[float64](v) {
+			return truncated(f)
+		}
+		return f
+	}
+	if !is[float64](v) {
+		return truncated(v)
+	}
+	// Through decimal digits, as Python does: scaling would round 2.675 up, which is really 2.67499….
+	return r.readFloat(r.digits(f, 'f', places), nil)
+}
+
+func fileSize(r *run, v any, a arguments) any {
+	size, base := toFloat(r.readFloat(v, v)), choose(a.flag(0), 1024.0, 1000.0)
+	if size < base {
+		return truncated(size).String() + choose(size == 1, " Byte", " Bytes")
+	}
+	units := strings.Fields(choose(a.flag(0), "KiB MiB GiB TiB PiB EiB ZiB YiB", "kB MB GB TB PB EB ZB YB"))
+	for size /= base; size >= base && len(units) > 1; size /= base {
+		units = units[1:]
+	}
+	return fmt.Sprintf("%s %s", r.digits(size, 'f', 1), units[0])
+}

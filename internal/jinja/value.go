@@ -242,6 +242,9 @@ func (r *run) item(v, key any) any {
 			return found
 		}
 	case string, markup, []any, tuple:
+		if group, ok := v.(tuple); ok && (name == "grouper" || name == "list") { // what groupby makes
+			return at(group, choose(name == "list", 1, 0))
+		}
 		if n, ok := asInt(key); ok && n.IsInt64() {
 			items, i := r.view(v), int(n.Int64())
 			if i < 0 {

@@ -1,0 +1,18 @@
+"""Rewrites expected.json with what Jinja2 makes of templates.txt and values.json."""
+
+import json
+from pathlib import Path
+
+import jinja2
+
+here = Path(__file__).parent
+values = json.loads((here / "values.json").read_text(encoding="utf-8"))
+rows = []
+for line in (here / "templates.txt").read_text(encoding="utf-8").splitlines():
+    source = line.replace("⏎", "\n")
+    row = {"template": source}
+    for key, escape in (("escaped", True), ("plain", False)):
+        row[key] = jinja2.Environment(autoescape=escape).from_string(source).render(values)  # noqa: S701
+    rows.append(json.dumps(row, ensure_ascii=False))
+head = f'{{"produced_by": "Jinja2 {jinja2.__version__}", "cases": [\n'
+(here / "expected.json").write_text(head + ",\n".join(rows) + "\n]}\n", encoding="utf-8")

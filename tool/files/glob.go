@@ -54,15 +54,12 @@ func glob(ctx context.Context, root *os.Root, name string, args globArgs) (tool.
 			found.skip(dir, err)
 		}
 		for _, entry := range entries {
-			file := path.Join(dir, entry.Name())
-			if ctx.Err() != nil || found.full {
-				break
-			} else if !doublestar.MatchUnvalidated(pattern, below(name, file)) {
-				continue
-			} else if entry.IsDir() {
-				file += "/"
+			if file := path.Join(dir, entry.Name()); ctx.Err() == nil && doublestar.MatchUnvalidated(pattern, below(name, file)) {
+				if entry.IsDir() {
+					file += "/"
+				}
+				found.add(printable(file))
 			}
-			found.add(printable(file))
 		}
 		return ctx.Err() == nil && !found.full
 	})

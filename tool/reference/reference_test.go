@@ -50,9 +50,9 @@ func TestTheFirstResolverThatKnowsAURIAnswers(t *testing.T) {
 	}
 	last.Set("gone")
 	for uri, want := range map[string]string{
-		" a ": "ok config", "me": "ok user", "b": "ok last", "down": "error the server is down", "gone": `error Nothing is known by the URI "gone".`,
+		"a": "ok config", "me": "ok user", "b": "ok last", "down": "error the server is down", "gone": `error Nothing is known by the URI " gone".`,
 	} {
-		if o := tooltest.Run(t.Context(), tools[0], map[string]string{"uri": uri}); string(o.Status)+" "+o.Text() != want || o.Asked {
+		if o := tooltest.Run(t.Context(), tools[0], map[string]string{"uri": " " + uri}); string(o.Status)+" "+o.Text() != want || o.Asked {
 			t.Errorf("%s: %+v", uri, o)
 		}
 	}

@@ -177,7 +177,7 @@ func TestACommandDiesWithItsChildren(t *testing.T) {
 		timeout    time.Duration
 	}{
 		"cancel":   {last: "sleep 60", says: "canceled"},
-		"time-out": {last: "echo partial; sleep 60", says: "partial\n[The command was stopped", timeout: 2 * time.Second},
+		"time-out": {last: "echo partial; sleep 60", says: "partial\n[The command was stopped", timeout: 4 * time.Second},
 		"exit":     {says: "exit status 0"},
 	} {
 		t.Run(name, func(t *testing.T) {

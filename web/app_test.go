@@ -26,7 +26,7 @@ type scripted struct {
 }
 
 // script opens the app under a path prefix, and answers its hello. The first fact will have the given seq.
-func script(t *testing.T, first int64) *scripted {
+func script(t testing.TB, first int64) *scripted {
 	sockets := make(chan *websocket.Conn, 1)
 	mux := http.NewServeMux()
 	mux.Handle("/prefix/", http.StripPrefix("/prefix", handler(t)))

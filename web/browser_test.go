@@ -41,12 +41,12 @@ const prelude = `
 
 // A tab fails its test at the first step that goes wrong.
 type tab struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
 // browse starts Chromium with an empty profile, and opens url.
-func browse(t *testing.T, url string) tab {
+func browse(t testing.TB, url string) tab {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(need.Program(t, "chromium")),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -106,30 +107,30 @@ func TestACardIsShutIn(t *testing.T) {
 		b.await(`one(".approval")`)
 		address := b.eval("location.href")
 		b.eval(`(window.opened = [], window.open = (url) => opened.push(url))`)
+		b.eval(`(window.ran = [], addEventListener("message", ({data}) => ran.push(data)))`)
 
-		// Each way in that a value has would call ran, which the card's own script defines.
+		// Each way in that a value has would tell the page that it ran.
 		values, _ := json.Marshal(map[string]string{
-			"link": "javascript:ran('link')",
-			"markup": `<script>ran('script')</script><img src="data:," onerror="ran('handler')"><svg onload="ran('svg')" height="0"></svg>` +
-				`<iframe srcdoc="<script>parent.ran('frame')</script>"></iframe><meta http-equiv="refresh" content="0;url=` + other.URL + `/refresh">` +
+			"link": "javascript:top.postMessage('link', '*')",
+			"markup": `<script>top.postMessage('script', '*')</script><img src="data:," onerror="top.postMessage('handler', '*')"><svg onload="top.postMessage('svg', '*')" height="0"></svg>` +
+				`<iframe srcdoc="<script>top.postMessage('frame', '*')</script>"></iframe><meta http-equiv="refresh" content="0;url=` + other.URL + `/refresh">` +
 				`<link rel="prefetch" href="` + other.URL + `/link"><img src="` + other.URL + `/image"><style>@import "` + other.URL + `/style";</style>`,
 		})
 		b.show(api, events.Card{
 			ID: "values", HTMLValues: values, CSS: "a { position: fixed; inset: 0 }",
 			HTML: `<p>Text</p><a href="{{ link }}">Link</a>{{ markup|safe }}`,
-			Script: `const runs = []; window.ran = (what) => runs.push(what);
-				const link = uni.card.element.querySelector("a");
+			Script: `const link = uni.card.element.querySelector("a");
 				// A second click passes by the frame's own handling of links, so that only the policy is left.
 				link.onclick = () => setTimeout(() => {
 					link.onclick = (event) => event.stopPropagation();
 					link.click();
 					uni.card.send("clicked");
 				});
-				addEventListener("securitypolicyviolation", (e) => e.violatedDirective === "script-src-elem" && uni.card.send("refused", runs));`,
+				addEventListener("securitypolicyviolation", (e) => e.violatedDirective === "script-src-elem" && uni.card.send("refused"));`,
 		})
 		b.press("values", `actions("clicked").length`)
-		b.await(`actions("refused").length`)
-		b.is(`JSON.stringify(actions("refused").at(-1).data)`, "[]")
+		b.await(`actions("refused").length || ran.length`)
+		b.is("ran", "")
 
 		b.show(api, events.Card{ID: "script", HTML: `<form action="` + other.URL + `/form"><p>Script</p></form>`, Script: fmt.Sprintf(`
 			const reached = [], listed = %q, other = %q, gateway = %q;
@@ -191,16 +192,17 @@ func TestAnHTMLCardsLife(t *testing.T) {
 	b := browse(t, gateway.Link)
 	b.await(online)
 	const farewell = `uni.card.onDismiss(() => { throw new Error("one fails"); });
-		uni.card.onDismiss(async (reason) => { await new Promise(setTimeout); uni.card.send("bye", reason); });`
+		uni.card.onDismiss(async (reason) => { await new Promise(setTimeout); uni.card.send("bye"); top.postMessage(reason, "*"); });`
+	b.eval(`(window.reasons = [], addEventListener("message", ({data}) => reasons.push(data)))`)
 	show := func(id, script string) {
 		t.Helper()
 		b.show(api, events.Card{ID: id, HTML: `<div style="height: 60px">Text</div>`, Script: farewell + script +
 			`;addEventListener("click", () => uni.card.send("clicked-` + id + `"))`})
 	}
-	gone := func(id, reason string) {
+	gone := func(reason string) {
 		t.Helper()
-		b.await(`!one(".card")`)
-		b.is(fmt.Sprintf(`actions("bye").filter((a) => a.card === %q).map((a) => a.data)`, id), reason)
+		b.await(`reasons.length && !one(".card")`)
+		b.is(`reasons.splice(0)`, reason)
 	}
 
 	// It follows the theme and its own size, and is replaced in its place.
@@ -217,31 +219,46 @@ func TestAnHTMLCardsLife(t *testing.T) {
 	show("theme", "")
 	b.await(`before === one("iframe") && before.offsetHeight < 100`)
 	api("DELETE", "/cards/theme", nil)
-	gone("theme", "server")
+	gone("server")
 
 	show("swipe", "")
 	b.press("swipe", `actions("clicked-swipe").length`)
 	x, y := b.centre("iframe", "")
 	b.do(chromedp.DragAndDropXY(x+70, y, x-70, y))
-	gone("swipe", "user")
+	gone("user")
 	// What the script sends on its way out comes before the dismissal, while the card still exists.
 	b.is(`sent.slice(-2).map((c) => c.type)`, "card.action,card.dismiss")
+
+	show("touch", "")
+	b.press("touch", `actions("clicked-touch").length`)
+	x, y = b.centre("iframe", "")
+	for step := range 9 {
+		touch := input.DispatchTouchEventParams{Type: "touchMove", TouchPoints: []*input.TouchPoint{{X: x + 80 - float64(20*step), Y: y}}}
+		switch step {
+		case 0:
+			touch.Type = "touchStart"
+		case 8:
+			touch.Type, touch.TouchPoints = "touchEnd", []*input.TouchPoint{}
+		}
+		_, err := chromedp.Call(b.ctx, input.DispatchTouchEvent, touch)
+		b.must(err)
+		b.frame()
+	}
+	gone("user")
 
 	show("key", "")
 	b.press("key", `actions("clicked-key").length`)
 	b.do(chromedp.KeyEvent(kb.Escape))
-	gone("key", "user")
+	gone("user")
 
 	api("POST", "/cards", events.Card{ID: "self", HTML: "<p>Text</p>", Script: farewell + "uni.card.dismiss()"})
-	b.await(`actions("bye").at(-1).card === "self"`)
-	gone("self", "user")
+	gone("user")
 
 	api("POST", "/cards", map[string]string{"id": "brief", "timeout": "2s", "html": "<p>Text</p>", "script": farewell})
-	b.await(`actions("bye").at(-1).card === "brief"`)
-	gone("brief", "timeout")
+	gone("timeout")
 
 	show("stuck", "uni.card.onDismiss(() => new Promise(() => {}))")
 	b.click(".card > button", "")
-	gone("stuck", "user")
-	b.is(`text(".dock .problem")`, "")
+	gone("user")
+	b.is(`actions("bye").map((a) => a.card)`, "swipe,touch,key,self,stuck")
 }

@@ -34,7 +34,7 @@ func get(t *testing.T, path, etag string) *httptest.ResponseRecorder {
 	return reply
 }
 
-func handler(t *testing.T) http.Handler {
+func handler(t testing.TB) http.Handler {
 	app, err := web.Handler()
 	if err != nil {
 		t.Fatal(err)

@@ -51,7 +51,7 @@ export function openSettings(client, signOut) {
     fill(
       invitation,
       qr && h("img", { src: qr, alt: "QR code of the link" }),
-      h("p", { class: "note" }, "Scan this, or open the link, on the new device. It works once, for ", countdown(expires_at), "."),
+      h("p", { class: "note" }, "Scan this, or open the link, on the new device. It works once, and expires in ", countdown(expires_at), "."),
       address,
       local && h("p", { class: "note warning" }, "Only this computer can reach that address. For other devices, start the gateway with ", h("code", {}, "--listen"), " and ", h("code", {}, "--public-url"), "."),
     );

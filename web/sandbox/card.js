@@ -3,7 +3,7 @@
 
 const BASE_STYLE = `
   * { box-sizing: border-box; }
-  h1, h2, h3 { margin: 0 2rem 0.25em 0; font-size: 1em; font-weight: 600; }
+  h1, h2, h3 { margin: 0 0 0.25em; font-size: 1em; font-weight: 600; }
   p { margin: 0.25em 0; }
   a { color: var(--uni-accent); }
   img, video { max-width: 100%; }

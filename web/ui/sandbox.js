@@ -120,6 +120,8 @@ export class Sandbox {
 
   /** @param {string} json */
   #act(json) {
+    // The gateway would refuse the action of a card that has ended.
+    if (!this.#client.getSnapshot().cards.includes(this.#card)) return;
     const second = Math.floor(performance.now() / 1000);
     if (second !== this.#sent.second) this.#sent = { second, count: 0 };
     if (++this.#sent.count > ACTIONS_A_SECOND || json.length > MAX_ACTION) return console.warn("uni.card.send: dropped, as it was too soon or too large.");

@@ -38,7 +38,7 @@ func (r *refusal) Error() string { return "store: the step was refused: " + r.ca
 // After an error other than [ErrStale] the step may have been stored or not:
 // load the user again, and do not reuse the step's byte slices.
 func (s *Store) Commit(step *Step) error {
-	ops, err := step.ops()
+	ops, err := step.ops(&s.position)
 	if err != nil {
 		return err
 	}
@@ -125,6 +125,9 @@ func (s *Store) writeGroup(ctx context.Context, group []*pending, results []erro
 	var ops []op
 	for _, p := range group {
 		ops = append(ops, p.ops...)
+	}
+	if s.local {
+		s.position++
 	}
 	err := s.writer.write(ctx, ops)
 

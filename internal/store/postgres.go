@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,41 +24,59 @@ const (
 
 	// Every query has an index made for it. A plan is kept for the life of the
 	// connection, so one chosen while a table was small must not scan it.
-	planSettings = `SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;`
+	planSettings = `SET synchronous_commit = on; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;`
 	// The lock's time-out lets the server notice that a killed gateway has gone.
 	// The keep-alives do so for one whose machine has vanished.
 	writerSettings = `SET lock_timeout = '2s'; SET statement_timeout = '10s';
 		SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
 		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') <> 'remote_apply';`
 	// The first key spells "unir". There is no row if there is no schema.
-	takeLock = `SELECT pg_advisory_lock(x'756e6972'::int, oid::int) FROM pg_namespace WHERE nspname = current_schema()`
+	// Nodes share the lock, and a gateway that is alone takes it for itself.
+	takeLock = `SELECT pg_advisory_lock%s(x'756e6972'::int, oid::int) FROM pg_namespace WHERE nspname = current_schema()`
 
 	lockNotAvailable = "55P03"
 	diskIsFull       = "53100"
 )
 
 var postgresDialect = dialect{
-	bytes:  "bytea",
+	words: strings.NewReplacer("BYTES", "bytea", "SMALL_ROWS", "",
+		"TRANSACTION_ID", "pg_current_xact_id()::text::bigint", "HORIZON", "pg_snapshot_xmin(pg_current_snapshot())::text::bigint"),
+	alone: `SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(x'756e6973'::int, oid::int) FROM pg_namespace WHERE nspname = current_schema()`,
+	// This changes the base only after a dump has been restored to a server whose transaction ids are lower.
+	rebase: `UPDATE uni_meta SET base = last - TRANSACTION_ID + 1 FROM (` + lastPosition + `) AS stored (last)
+		WHERE last >= base + pg_snapshot_xmax(pg_current_snapshot())::text::bigint`,
 	exists: `SELECT count(*) > 0 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'uni_meta'`,
 }
 
 // A postgresWriter has a pool of one connection, which takes the lock whenever
 // it connects. So nothing is ever written without the lock.
 type postgresWriter struct {
-	db     *sql.DB
-	stop   context.CancelFunc
-	keeper sync.WaitGroup
+	db      *sql.DB
+	queries []string // writeQueries, in this dialect
+	stop    context.CancelFunc
+	keeper  sync.WaitGroup
 }
 
-func (s *Store) openPostgres(ctx context.Context, address string) error {
+func (s *Store) openPostgres(ctx context.Context, address string, node bool) error {
 	cfg, err := parsePostgres(address)
 	if err != nil {
 		return err
 	}
-	w := &postgresWriter{db: stdlib.OpenDB(*cfg, stdlib.OptionAfterConnect(becomeWriter))}
+	s.process = newID()
+	cfg.RuntimeParams["application_name"] = "unirealtime " + s.process
+	w := &postgresWriter{db: stdlib.OpenDB(*cfg, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		return becomeWriter(ctx, conn, node)
+	}))}
 	w.db.SetMaxOpenConns(1)
-	if s.id, err = postgresDialect.setUp(ctx, w.db); err != nil {
+	if err = s.setUp(ctx, w.db, postgresDialect); err != nil {
 		return errors.Join(fmt.Errorf("PostgreSQL: %w", explainPostgres(err)), w.db.Close())
+	}
+	for _, query := range writeQueries {
+		w.queries = append(w.queries, s.words.Replace(query))
+	}
+	if node { // a lease must not wait behind other work
+		s.leases = stdlib.OpenDB(*cfg)
+		s.leases.SetMaxOpenConns(1)
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	w.stop = stop
@@ -98,15 +117,15 @@ func spilled(u *url.URL) bool {
 	return strings.Contains(u.EscapedPath()+firstOption+u.Fragment, "@") || (u.Path == "" && strings.Contains(u.RawQuery, "@"))
 }
 
-func becomeWriter(ctx context.Context, conn *pgx.Conn) error {
+func becomeWriter(ctx context.Context, conn *pgx.Conn, node bool) error {
 	return closeIfFailed(ctx, conn, func() error {
 		if _, err := conn.Exec(ctx, planSettings+writerSettings); err != nil {
 			return err
 		}
-		tag, err := conn.Exec(ctx, takeLock)
+		tag, err := conn.Exec(ctx, fmt.Sprintf(takeLock, map[bool]string{true: "_shared"}[node]))
 		switch {
 		case postgresCode(err) == lockNotAvailable:
-			return errors.New("another gateway is using this database: stop it, or choose another database or schema")
+			return errors.New("another gateway is using this database: stop it, choose another database or schema, or run both as nodes with --nats")
 		case err == nil && tag.RowsAffected() == 0:
 			return errors.New("the schema named by search_path does not exist, or this user may not use it: create it first")
 		}
@@ -146,7 +165,7 @@ func (w *postgresWriter) ping(ctx context.Context) error {
 func (w *postgresWriter) write(ctx context.Context, ops []op) error {
 	var batch pgx.Batch
 	for _, op := range ops {
-		batch.Queue(op.query, op.args...)
+		batch.Queue(w.queries[slices.Index(writeQueries, op.query)], op.args...)
 	}
 	conn, err := w.db.Conn(ctx)
 	if err != nil {
@@ -168,6 +187,8 @@ func (w *postgresWriter) write(ctx context.Context, ops []op) error {
 		return results.Close()
 	}))
 }
+
+func (w *postgresWriter) database() database { return w.db }
 
 func (w *postgresWriter) close() error {
 	w.stop()

@@ -23,9 +23,17 @@ const (
 	getMedia    = `SELECT type, data FROM uni_media WHERE workspace = $1 AND owner = $2 AND session = $3 AND id = $4`
 	getDue      = `SELECT workspace, owner FROM uni_users WHERE due <= $1 ORDER BY due, workspace, owner`
 	getBusy     = `SELECT workspace, owner FROM uni_users WHERE busy`
+	getVersion  = `SELECT version FROM uni_users WHERE workspace = $1 AND owner = $2`
+	getUnused   = `SELECT workspace, owner, session FROM uni_sessions WHERE used < $1 LIMIT $2`
 )
 
-var readQueries = []string{getUser, getSession, getSessions, getFacts, getSizes, getMark, getMedia, getDue, getBusy}
+var readQueries = []string{
+	getUser, getSession, getSessions, getFacts, getSizes, getMark, getMedia, getDue, getBusy, getVersion, getUnused, getFeed,
+	getUserSpent, getWorkspaceSpent, getUsage, getUserUsage, countUserSessions, countWorkspaceSessions,
+}
+
+// readTimeout bounds a read from PostgreSQL, whose link may be cut without a word.
+const readTimeout = 10 * time.Second
 
 // sizesPage is how many facts' sizes are read at a time to apply [Range.Bytes].
 const sizesPage = 256
@@ -151,6 +159,24 @@ func (s *Store) Busy(ctx context.Context) ([]Key, error) {
 	return s.keys(ctx, getBusy)
 }
 
+// Version returns a user's version, which every step raises.
+func (s *Store) Version(ctx context.Context, key Key) (version int64, err error) {
+	err = s.each(ctx, getVersion, key.args(), func(rows *sql.Rows) error { return rows.Scan(&version) })
+	return version, err
+}
+
+// Unused lists up to count sessions that have had no fact since before, by user.
+func (s *Store) Unused(ctx context.Context, before time.Time, count int) (map[Key][]string, error) {
+	unused := map[Key][]string{}
+	return unused, s.each(ctx, getUnused, []any{before.UnixMilli(), count}, func(rows *sql.Rows) error {
+		var key Key
+		var name string
+		err := rows.Scan(&key.Workspace, &key.User, &name)
+		unused[key] = append(unused[key], name)
+		return err
+	})
+}
+
 func (s *Store) keys(ctx context.Context, query string, args ...any) (keys []Key, err error) {
 	err = s.each(ctx, query, args, func(rows *sql.Rows) error {
 		var key Key
@@ -168,6 +194,13 @@ func (s *Store) each(ctx context.Context, query string, args []any, scan func(*s
 			err = fmt.Errorf("store: reading: %w", err)
 		}
 	}()
+	if s.local { // watching a context would cost a goroutine or two for each query
+		ctx = context.WithoutCancel(ctx)
+	} else {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, readTimeout)
+		defer cancel()
+	}
 	rows, err := s.reads[query].QueryContext(ctx, args...)
 	if err != nil {
 		return err

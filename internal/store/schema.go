@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"fmt"
 	"strings"
 )
@@ -14,11 +15,13 @@ const format = 1
 // own. Times are Unix milliseconds. The first two columns of uni_meta must
 // never change: every version reads them to learn whether it may go on.
 const schema = `
-CREATE TABLE uni_meta (format BIGINT NOT NULL, id TEXT NOT NULL, probe BYTES);
+CREATE TABLE uni_meta (format BIGINT NOT NULL, id TEXT NOT NULL, base BIGINT NOT NULL, probe BYTES);
+
+CREATE TABLE uni_nodes (id TEXT PRIMARY KEY, expires BIGINT NOT NULL);
 
 CREATE TABLE uni_users (
 	workspace BYTES NOT NULL, owner BYTES NOT NULL,
-	version BIGINT NOT NULL, due BIGINT, busy BOOLEAN NOT NULL,
+	version BIGINT NOT NULL, due BIGINT, busy BOOLEAN NOT NULL, node TEXT NOT NULL DEFAULT '',
 	PRIMARY KEY (workspace, owner)
 ) SMALL_ROWS;
 CREATE INDEX uni_users_due ON uni_users (due) WHERE due IS NOT NULL;
@@ -34,9 +37,18 @@ CREATE INDEX uni_sessions_open ON uni_sessions (workspace, owner, turn) WHERE tu
 
 CREATE TABLE uni_facts (
 	workspace BYTES NOT NULL, owner BYTES NOT NULL, session BYTES NOT NULL,
-	seq BIGINT NOT NULL CHECK (seq > 0), event BYTES NOT NULL, private BYTES,
+	seq BIGINT NOT NULL CHECK (seq > 0), event BYTES NOT NULL, private BYTES, position BIGINT NOT NULL,
 	PRIMARY KEY (workspace, owner, session, seq)
 );
+CREATE INDEX uni_facts_feed ON uni_facts (workspace, position);
+
+CREATE TABLE uni_usage (
+	workspace BYTES NOT NULL, owner BYTES NOT NULL, hour BIGINT NOT NULL, model BYTES NOT NULL,
+	turns BIGINT NOT NULL, cards BIGINT NOT NULL, requests BIGINT NOT NULL,
+	input BIGINT NOT NULL, output BIGINT NOT NULL, cached BIGINT NOT NULL, estimated BIGINT NOT NULL,
+	PRIMARY KEY (workspace, owner, hour, model)
+) SMALL_ROWS;
+CREATE INDEX uni_usage_hour ON uni_usage (workspace, hour);
 
 CREATE TABLE uni_records (
 	workspace BYTES NOT NULL, owner BYTES NOT NULL, kind BYTES NOT NULL, id BYTES NOT NULL,
@@ -56,43 +68,58 @@ CREATE TABLE uni_media (
 	PRIMARY KEY (workspace, owner, session, id)
 )`
 
-// A dialect is what the schema needs to know of a database.
+// A dialect is where the databases' SQL differs.
 type dialect struct {
-	bytes     string // the type of a string of bytes
-	smallRows string // the option for a table whose rows are best kept in its index
-	exists    string // a query for whether uni_meta exists
+	words  *strings.Replacer // spells the words in capitals that are not SQL's
+	alone  string            // keeps others from setting up at the same time, if the lock does not
+	exists string            // a query for whether uni_meta exists
+	rebase string            // moves the base of the feed's positions past those that are stored
 }
 
-// setUp creates the schema or checks its format, and returns the store's id.
-// The caller holds the lock that keeps other gateways out.
-func (d dialect) setUp(ctx context.Context, db database) (id string, err error) {
+// setUp creates the schema or checks its format, and notes the store's id and the base of its feed.
+func (s *Store) setUp(ctx context.Context, db database, d dialect) error {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	exec := func(query string, args ...any) {
+		if err == nil && query != "" {
+			_, err = tx.ExecContext(ctx, d.words.Replace(query), args...)
+		}
+	}
 
 	var exists bool
-	if err := tx.QueryRowContext(ctx, d.exists).Scan(&exists); err != nil {
-		return "", err
+	if exec(d.alone); err == nil {
+		err = tx.QueryRowContext(ctx, d.exists).Scan(&exists)
 	}
-	if exists {
-		var found int64
-		if err := tx.QueryRowContext(ctx, `SELECT format, id FROM uni_meta`).Scan(&found, &id); err != nil {
-			return "", fmt.Errorf("reading the store's format: %w", err)
-		}
-		if found != format {
-			return "", fmt.Errorf("the store has format %d, and this version reads only format %d; it was left untouched: run a newer unirealtime", found, format)
-		}
-		return id, nil
+	if !exists {
+		exec(schema)
+		exec(`INSERT INTO uni_meta (format, id, base) VALUES ($1, $2, 0)`, format, newID())
 	}
-
-	if _, err := tx.ExecContext(ctx, strings.NewReplacer("BYTES", d.bytes, "SMALL_ROWS", d.smallRows).Replace(schema)); err != nil {
-		return "", fmt.Errorf("creating the tables: %w", err)
+	if err == nil {
+		_, _, err = readMeta(ctx, tx) // before anything is changed
 	}
-	id = strings.ToLower(rand.Text()[:10])
-	if _, err := tx.ExecContext(ctx, `INSERT INTO uni_meta (format, id) VALUES ($1, $2)`, format, id); err != nil {
-		return "", err
+	if exec(d.rebase); err == nil {
+		s.id, s.base, err = readMeta(ctx, tx)
 	}
-	return id, tx.Commit()
+	if err != nil {
+		return err
+	}
+	s.words, s.position = d.words, s.base
+	return tx.Commit()
 }
+
+func readMeta(ctx context.Context, tx *sql.Tx) (id string, base int64, err error) {
+	var found int64
+	if err := tx.QueryRowContext(ctx, `SELECT format, id FROM uni_meta`).Scan(&found, &id); err != nil {
+		return "", 0, fmt.Errorf("reading the store's format: %w", err)
+	}
+	if found != format {
+		return "", 0, fmt.Errorf("the store has format %d, and this version reads only format %d; it was left untouched: run a newer unirealtime", found, format)
+	}
+	err = tx.QueryRowContext(ctx, `SELECT base FROM uni_meta`).Scan(&base)
+	return id, base, err
+}
+
+func newID() string { return strings.ToLower(rand.Text()[:10]) }

@@ -29,9 +29,9 @@ const (
 )
 
 var sqliteDialect = dialect{
-	bytes:     "BLOB",
-	smallRows: "WITHOUT ROWID",
-	exists:    `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'uni_meta'`,
+	words:  strings.NewReplacer("BYTES", "BLOB", "SMALL_ROWS", "WITHOUT ROWID", "TRANSACTION_ID", "0", "HORIZON", fmt.Sprint(positionsPerRun)),
+	rebase: fmt.Sprint(`UPDATE uni_meta SET base = base + `, positionsPerRun),
+	exists: `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'uni_meta'`,
 }
 
 type sqliteWriter struct {
@@ -58,7 +58,7 @@ func (s *Store) openSQLite(ctx context.Context, dir string) (err error) {
 		return fmt.Errorf("another gateway is using the data folder %s: stop it, or choose another folder", dir)
 	}
 	path := filepath.Join(dir, "store.db")
-	if s.id, err = w.open(ctx, path); err == nil {
+	if err = w.open(ctx, s, path); err == nil {
 		s.readers, err = sql.Open("sqlite", sqliteURL(path, readerPragmas))
 	}
 	if err != nil {
@@ -66,7 +66,7 @@ func (s *Store) openSQLite(ctx context.Context, dir string) (err error) {
 	}
 	s.readers.SetMaxOpenConns(sqliteReaders)
 	s.readers.SetMaxIdleConns(sqliteReaders)
-	s.writer = w
+	s.writer, s.local = w, true
 	return nil
 }
 
@@ -75,31 +75,33 @@ func sqliteURL(path, pragmas string) string {
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: pragmas}).String()
 }
 
-func (w *sqliteWriter) open(ctx context.Context, path string) (id string, err error) {
+func (w *sqliteWriter) open(ctx context.Context, s *Store, path string) error {
 	// SQLite would let everyone read a new file. Its other files copy this one's mode.
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600) //nolint:gosec // the operator chose the folder
 	if err != nil {
-		return "", err
+		return err
 	}
 	if err := file.Close(); err != nil {
-		return "", err
+		return err
 	}
 	if w.db, err = sql.Open("sqlite", sqliteURL(path, writerPragmas)); err != nil {
-		return "", err
+		return err
 	}
 	if w.conn, err = w.db.Conn(ctx); err != nil {
-		return "", err
+		return err
 	}
-	if id, err = sqliteDialect.setUp(ctx, w.conn); err != nil {
-		return "", err
+	if err := s.setUp(ctx, w.conn, sqliteDialect); err != nil {
+		return err
 	}
 	// This changes the file, so it comes after the check of the format.
 	if _, err := w.conn.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
-		return "", err
+		return err
 	}
-	w.stmts, err = prepare(ctx, w.conn, append([]string{begin, commit, rollback}, writeQueries...))
-	return id, err
+	w.stmts, err = s.prepare(ctx, w.conn, append([]string{begin, commit, rollback}, writeQueries...))
+	return err
 }
+
+func (w *sqliteWriter) database() database { return w.conn }
 
 // write looks at ctx only between statements. They wait for nothing but the
 // disk, which cannot be interrupted, and a lock, which busy_timeout bounds.

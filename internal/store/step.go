@@ -9,18 +9,21 @@ type Key struct {
 	User      string
 }
 
-// A Step is one user's changes, stored together or not at all. Erase is done
+// A Step is one user's changes, stored together or not at all. Erasing is done
 // first, and the other lists in order, so that a later entry replaces an earlier one.
 type Step struct {
 	Key
 	// Version is the user's version that the step was decided on: 0 for a new
 	// user. Storing the step raises it by one. Any other version is [ErrStale].
 	Version int64
+	// Node, if set, must be the node that holds the user, or the step is [ErrStale].
+	Node string
 	// Due is when the user next needs waking, or zero. Busy says that the user
 	// has work that dies with the process. Both replace what was stored.
 	Due  time.Time
 	Busy bool
 
+	EraseAll bool     // deletes all that the user has, but keeps their usage under no name
 	Erase    []string // sessions to delete, with their facts, marks and media
 	Sessions []Session
 	Facts    []Fact
@@ -28,17 +31,6 @@ type Step struct {
 	Marks    []Mark
 	Media    []Media
 	Usage    []Usage // is added to what is stored
-}
-
-// Usage counts what a user has spent. Model is empty for what concerns no model.
-type Usage struct {
-	Time  time.Time
-	Model string
-
-	Turns, Cards, Requests                  int64
-	InputTokens, OutputTokens, CachedTokens int64
-	// EstimatedTokens are those of the input and output that the provider did not report.
-	EstimatedTokens int64
 }
 
 // A User is what waking a user reads.

@@ -11,6 +11,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +33,8 @@ var (
 type Config struct {
 	Dir string // the folder for SQLite, made if it is missing
 	URL string // a postgres:// URL, which overrules Dir
+	// Node says that the gateway is one of several that share a PostgreSQL. It makes the methods in nodes.go usable.
+	Node bool
 	// Observe, unless nil, is called after each group commit and holds up the
 	// next. Its err is a failure of the store, never the refusal of one step.
 	Observe func(steps int, took time.Duration, err error)
@@ -40,14 +44,22 @@ type Config struct {
 type Store struct {
 	id      string
 	observe func(int, time.Duration, error)
+	words   *strings.Replacer
+	local   bool    // no query waits for a network
+	base    int64   // of the feed's positions
+	process string  // names this process's connections
+	leases  *sql.DB // nil unless this is a node
 	readers *sql.DB
 	reads   statements
 	close   func() error
 	closed  chan struct{}
 	failed  atomic.Bool // the last write failed, and no step was to blame
 
-	turn   chan struct{} // whoever has put a token here owns writer
-	writer writer
+	scrubber scrubber
+
+	turn     chan struct{} // whoever has put a token here owns what follows
+	writer   writer
+	position int64 // that facts are written at, before the database adds to it
 
 	mu    sync.Mutex
 	queue []*pending
@@ -61,6 +73,7 @@ type writer interface {
 	write(ctx context.Context, ops []op) error
 	// ping reports whether the store is still ours. It may be called at any time.
 	ping(ctx context.Context) error
+	database() database
 	close() error
 }
 
@@ -70,7 +83,7 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	s := &Store{observe: cfg.Observe, closed: make(chan struct{}), turn: make(chan struct{}, 1)}
 	var err error
 	if cfg.URL != "" {
-		err = s.openPostgres(ctx, cfg.URL)
+		err = s.openPostgres(ctx, cfg.URL, cfg.Node)
 	} else {
 		err = s.openSQLite(ctx, cfg.Dir)
 	}
@@ -80,9 +93,16 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	s.close = sync.OnceValue(func() error {
 		close(s.closed)
 		s.turn <- struct{}{}
+		if s.leases != nil {
+			_ = s.leases.Close()
+		}
 		return errors.Join(s.readers.Close(), s.writer.close())
 	})
-	if s.reads, err = prepare(ctx, s.readers, readQueries); err != nil {
+	queries := readQueries
+	if cfg.Node {
+		queries = slices.Concat(queries, nodeQueries)
+	}
+	if s.reads, err = s.prepare(ctx, s.readers, queries); err != nil {
 		return nil, errors.Join(fmt.Errorf("store: %w", err), s.Close())
 	}
 	return s, nil
@@ -103,10 +123,10 @@ type database interface {
 	BeginTx(ctx context.Context, opts *sql.TxOptions) (*sql.Tx, error)
 }
 
-func prepare(ctx context.Context, db database, queries []string) (statements, error) {
+func (s *Store) prepare(ctx context.Context, db database, queries []string) (statements, error) {
 	all := statements{}
 	for _, query := range queries {
-		stmt, err := db.PrepareContext(ctx, query)
+		stmt, err := db.PrepareContext(ctx, s.words.Replace(query))
 		if err != nil {
 			return nil, errors.Join(err, all.close())
 		}

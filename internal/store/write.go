@@ -12,11 +12,11 @@ const (
 	putUser = `INSERT INTO uni_users (workspace, owner, version, due, busy) VALUES ($1, $2,
 			CASE WHEN CAST($3 AS BIGINT) = 0 OR EXISTS (SELECT 1 FROM uni_users WHERE workspace = $1 AND owner = $2) THEN $3 + 1 END, $4, $5)
 		ON CONFLICT (workspace, owner) DO UPDATE
-		SET version = CASE WHEN uni_users.version = $3 THEN $3 + 1 END, due = excluded.due, busy = excluded.busy`
+		SET version = CASE WHEN uni_users.version = $3 AND (uni_users.node = $6 OR $6 = '') THEN $3 + 1 END, due = excluded.due, busy = excluded.busy`
 	putSession = `INSERT INTO uni_sessions (workspace, owner, session, epoch, title, seq, tail, turn, used) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 		ON CONFLICT (workspace, owner, session) DO UPDATE
 		SET epoch = excluded.epoch, title = excluded.title, seq = excluded.seq, tail = excluded.tail, turn = excluded.turn, used = excluded.used`
-	putFact = `INSERT INTO uni_facts (workspace, owner, session, seq, event, private) VALUES ($1, $2, $3, $4, $5, $6)
+	putFact = `INSERT INTO uni_facts (workspace, owner, session, seq, event, private, position) VALUES ($1, $2, $3, $4, $5, $6, $7 + TRANSACTION_ID)
 		ON CONFLICT (workspace, owner, session, seq) DO UPDATE SET event = excluded.event, private = excluded.private`
 	putRecord = `INSERT INTO uni_records (workspace, owner, kind, id, data) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (workspace, owner, kind, id) DO UPDATE SET data = excluded.data`
@@ -34,10 +34,19 @@ const (
 	eraseMarks = `DELETE FROM uni_marks WHERE workspace = $1 AND owner = $2 AND session = $3 AND length(session) > 0`
 )
 
-var writeQueries = []string{
-	putUser, putSession, putFact, putRecord, putMark, putMedia, putProbe,
+// eraseAll deletes all of a user but their row, which holds their version.
+var eraseAll = func() []string {
+	queries := []string{disownUsage}
+	for _, table := range []string{"sessions", "facts", "records", "marks", "media", "usage"} {
+		queries = append(queries, `DELETE FROM uni_`+table+` WHERE workspace = $1 AND owner = $2`)
+	}
+	return queries
+}()
+
+var writeQueries = append([]string{
+	putUser, putSession, putFact, putRecord, putMark, putMedia, putUsage, putProbe,
 	deleteRecord, eraseSession, eraseFacts, eraseMedia, eraseMarks,
-}
+}, eraseAll...)
 
 // An op is one of writeQueries with its arguments.
 type op struct {
@@ -45,8 +54,8 @@ type op struct {
 	args  []any
 }
 
-// ops returns the statements that store the step.
-func (s *Step) ops() ([]op, error) {
+// ops returns the statements that store the step. Position is read when they run.
+func (s *Step) ops(position *int64) ([]op, error) {
 	var (
 		ops              []op
 		workspace, owner any = []byte(s.Workspace), []byte(s.User)
@@ -67,7 +76,12 @@ func (s *Step) ops() ([]op, error) {
 	if !s.Due.IsZero() {
 		due = s.Due.UnixMilli()
 	}
-	add(putUser, nil, s.Version, due, s.Busy)
+	add(putUser, nil, s.Version, due, s.Busy, s.Node)
+	if s.EraseAll {
+		for _, query := range eraseAll {
+			add(query, nil)
+		}
+	}
 	for _, name := range s.Erase {
 		for _, query := range []string{eraseSession, eraseFacts, eraseMarks, eraseMedia} {
 			add(query, []string{name})
@@ -77,7 +91,7 @@ func (s *Step) ops() ([]op, error) {
 		add(putSession, []string{h.Name}, []byte(h.Epoch), []byte(h.Title), h.Seq, h.Tail, h.Open, h.Used.UnixMilli())
 	}
 	for _, f := range s.Facts {
-		add(putFact, []string{f.Session}, f.Seq, notNull(f.Event), f.Private)
+		add(putFact, []string{f.Session}, f.Seq, notNull(f.Event), f.Private, position)
 	}
 	for _, r := range s.Records {
 		if r.Data == nil {
@@ -91,6 +105,9 @@ func (s *Step) ops() ([]op, error) {
 	}
 	for _, m := range s.Media {
 		add(putMedia, []string{m.Session, m.ID}, []byte(m.Type), notNull(m.Data))
+	}
+	for _, u := range byHour(s.Usage) {
+		add(putUsage, []string{u.Model}, append([]any{u.Time.UnixMilli()}, u.fields()...)...)
 	}
 	if longest > maxKey {
 		return nil, fmt.Errorf("store: a workspace, user, session and id are %d bytes together, and the limit is %d: use shorter names", longest, maxKey)

@@ -25,7 +25,7 @@ func (st *Step) PushCard(card *cards.Live) (string, error) {
 		card.Card = "card_" + card.Push
 	}
 	st.putCard(card)
-	st.count(store.Usage{Cards: 1})
+	st.count(store.Usage{Counts: store.Counts{Cards: 1}})
 	return card.Card, nil
 }
 

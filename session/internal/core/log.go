@@ -52,7 +52,7 @@ func (st *Step) record(s *session, fact events.Fact, private secret) {
 	switch f := fact.(type) {
 	case *events.TurnDone:
 		if !s.hosted() {
-			st.count(store.Usage{Model: st.modelOf(s.turn), Turns: 1})
+			st.count(store.Usage{Model: st.modelOf(s.turn), Counts: store.Counts{Turns: 1}})
 		}
 	case *events.MessageAdded:
 		f.Content = st.storeMedia(s, f.Content)

@@ -13,7 +13,7 @@ func (s *State) modelOf(t *turn) string { return s.Agent(t.caller.Agent).Model.I
 
 // spend counts one model request, also that of a draft.
 func (st *Step) spend(t *turn, u events.Usage) {
-	spent := store.Usage{Model: st.modelOf(t), Requests: 1, InputTokens: u.InputTokens, OutputTokens: u.OutputTokens, CachedTokens: u.CachedTokens}
+	spent := store.Usage{Model: st.modelOf(t), Counts: store.Counts{Requests: 1, InputTokens: u.InputTokens, OutputTokens: u.OutputTokens, CachedTokens: u.CachedTokens}}
 	if u.Estimated {
 		spent.EstimatedTokens = u.InputTokens + u.OutputTokens
 	}

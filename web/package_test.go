@@ -42,6 +42,7 @@ console.log(getSnapshot() === getSnapshot(), await client.request("GET", "me/ses
 client.close();`
 
 func TestThePackageInstallsWithTypesAndRunsInNode(t *testing.T) {
+	t.Parallel()
 	npm, node := need.Program(t, "npm"), need.Program(t, "node")
 	tsc, _ := filepath.Abs("node_modules/.bin/tsc")
 	_, err := os.Stat(tsc)

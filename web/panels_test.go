@@ -17,6 +17,7 @@ func (b tab) confirm(selector, words string) {
 }
 
 func TestTheSuggestionsWorkAndThePanelsFollow(t *testing.T) {
+	t.Parallel()
 	gateway := binarytest.Serve(t, binarytest.Command{})
 	b := browse(t, gateway.Link)
 	const rests = ` && !one("[aria-label=Stop]")`
@@ -100,6 +101,7 @@ func TestImagesAreScaledSentAndFetchedAgain(t *testing.T) {
 }
 
 func TestAnAddedDeviceRenewsItselfUntilItIsRevoked(t *testing.T) {
+	t.Parallel()
 	gateway := binarytest.Serve(t, binarytest.Command{})
 	owner := browse(t, gateway.Link)
 	owner.await(online)

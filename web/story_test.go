@@ -11,6 +11,7 @@ import (
 const online = `text("#status") === "Connected"`
 
 func TestTwoTabsShareATimerThroughACrash(t *testing.T) {
+	t.Parallel()
 	gateway := binarytest.Serve(t, binarytest.Command{})
 	first := browse(t, gateway.Link)
 	first.await(online)

@@ -32,6 +32,7 @@ type serveCommand struct {
 	StopTimeout when.Duration `default:"8s" help:"How long running turns may take to finish after SIGINT or SIGTERM."`
 	LogLevel    slog.Level    `default:"info" help:"debug, info, warn or error."`
 	backgroundFlags
+	cardSettings
 
 	// These come from the config file alone.
 	Instructions string         `kong:"-"`
@@ -85,7 +86,7 @@ func (s *serveCommand) config(tools *tool.Registry) (cfg gateway.Config, err err
 		Logger:       slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel})),
 	}
 	if cfg.Model, err = chooseModel(s.Model, s.BaseURL); err == nil {
-		err = errors.Join(addSamples(&cfg), s.apply(&cfg))
+		err = errors.Join(addSamples(&cfg), s.apply(&cfg), s.loadTemplates(&cfg), s.addHooks(&cfg))
 	}
 	return cfg, err
 }

@@ -36,6 +36,7 @@ func BenchmarkGrep(b *testing.B) {
 		{"regexp", "-E", `func [A-Z]\w+Handler\(`},
 		{"alternatives", "-E", `TODO|FIXME|XXX`},
 		{"classes", "-E", `[0-9]{3}[-.][0-9]{4}`},
+		{"wide-classes", "-E", `[A-Z]{4}`},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			var ours, theirs []time.Duration

@@ -15,7 +15,7 @@ import (
 
 const (
 	maxProgram = 10_000 // instructions
-	maxNeedles = 8
+	maxNeedles = 10     // enough for the digits
 )
 
 // A pattern is a compiled search. Package regexp is too slow for whole folders,
@@ -67,6 +67,14 @@ func (p *pattern) required(re *syntax.Regexp) (best []string) {
 			return r == utf8.RuneError || folds && r >= utf8.RuneSelf && unicode.SimpleFold(r) != r
 		}) {
 			consider([]string{run})
+		}
+	case syntax.OpCharClass:
+		for span := range slices.Chunk(re.Rune, 2) {
+			for r := span[0]; r <= span[1]; r++ {
+				if best = append(best, string(r)); r == utf8.RuneError || len(best) > maxNeedles {
+					return nil
+				}
+			}
 		}
 	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus, syntax.OpRepeat:
 		for _, sub := range re.Sub {

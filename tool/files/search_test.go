@@ -63,7 +63,7 @@ func agrees(t rapid.TB, d *desk, pattern string, lines []string) {
 
 func TestGrepAgreesWithPackageRegexp(t *testing.T) {
 	d := newDesk(t)
-	atom := rapid.SampledFrom(strings.Fields(`a ab K s é É @ . \w \W \s \b \B ^ $ [a-k] [^a] \pL (?i:ks) (?i:é) (?s:.) (a|ks) (ab|) \x{fffd} \n`))
+	atom := rapid.SampledFrom(strings.Fields(`a ab K s é É @ . \w \W \s \b \B ^ $ [a-k] [ké@] [a\x{fffd}] [^a] \pL (?i:ks) (?i:é) (?s:.) (a|ks) (ab|) \x{fffd} \n`))
 	piece := rapid.Custom(func(t *rapid.T) string {
 		return "(?:" + atom.Draw(t, "atom") + ")" + rapid.SampledFrom([]string{"", "", "", "*", "+", "?", "{2}", "{0,2}", "|"}).Draw(t, "repeat")
 	})

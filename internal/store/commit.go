@@ -88,6 +88,9 @@ func (s *Store) submit(ctx context.Context, ops []op) error {
 	case <-ctx.Done():
 		err = fmt.Errorf("store: waiting to write: %w", ctx.Err())
 	case <-s.closed:
+		if len(p.done) > 0 {
+			return <-p.done
+		}
 		err = errClosed
 	}
 	s.mu.Lock()

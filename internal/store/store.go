@@ -91,8 +91,8 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		return nil, fmt.Errorf("store: %w", err)
 	}
 	s.close = sync.OnceValue(func() error {
+		s.turn <- struct{}{} // for good
 		close(s.closed)
-		s.turn <- struct{}{}
 		if s.leases != nil {
 			_ = s.leases.Close()
 		}

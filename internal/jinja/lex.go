@@ -32,10 +32,35 @@ var (
 	escapeForm = regexp.MustCompile(`(?s)\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|[0-7]{1,3}|.)`)
 )
 
+// tokenize turns the panics of gonja's lexer, on some malformed tags, into an error with its line.
+func (p *parser) tokenize(source string) *tokens.Stream {
+	lexer := tokens.NewLexer(mask.Replace(source), config.New())
+	lexer.Tokens = make(chan *tokens.Token, 64)
+	var broke bool
+	go func() {
+		defer func() {
+			if recover() != nil {
+				broke = true
+				close(lexer.Tokens)
+			}
+		}()
+		lexer.Run()
+	}()
+	var all []*tokens.Token
+	for t := range lexer.Tokens {
+		all = append(all, t)
+	}
+	if broke {
+		p.line = 1 + strings.Count(source[:min(lexer.Start, len(source))], "\n")
+		fail("a tag is malformed or not closed")
+	}
+	return tokens.NewStream(all)
+}
+
 func (p *parser) lex(source string) {
 	source = strings.ToValidUTF8(strings.TrimPrefix(source, "\ufeff"), "\ufffd")
 	source = strings.TrimSuffix(lineEnds.Replace(source), "\n")
-	stream := tokens.LexAll(mask.Replace(source), config.New())
+	stream := p.tokenize(source)
 	var comment, trim bool
 	for p.line = 1; !stream.End(); {
 		t := stream.Next()

@@ -26,12 +26,14 @@ func listen(ctx context.Context, flag, address string) (net.Listener, error) {
 	return listener, nil
 }
 
-// localURL is how this machine reaches a listener, even one on all interfaces.
-func localURL(address string) string {
+func localURL(address string) string { return "http://" + localAddress(address) }
+
+// localAddress is how this machine reaches a listener, even one on all interfaces.
+func localAddress(address string) string {
 	if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
 		address = net.JoinHostPort("127.0.0.1", port)
 	}
-	return "http://" + address
+	return address
 }
 
 // newServer bounds each part of a request. An upgraded socket leaves these

@@ -27,6 +27,8 @@ type commands struct {
 	Chat          chatCommand          `cmd:"" help:"Talk to a gateway from the terminal."`
 	Impulse       impulseCommand       `cmd:"" help:"Have a running gateway's assistant speak first."`
 	Card          cardCommand          `cmd:"" help:"Show a card on a running gateway's devices, or dismiss one."`
+	Sessions      sessionsCommand      `cmd:"" help:"List a running gateway's live sessions, follow one, or cancel its turn."`
+	Health        healthCommand        `cmd:"" help:"Exit with 0 if the local gateway is ready."`
 	Tools         toolsCommand         `cmd:"" help:"List the tools that a gateway with this config would have."`
 	WebhookSecret webhookSecretCommand `cmd:"" help:"Print the secret that a backend verifies webhooks with."`
 	Version       versionCommand       `cmd:"" help:"Print the version."`

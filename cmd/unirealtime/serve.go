@@ -31,6 +31,7 @@ type serveCommand struct {
 	Link        bool          `default:"true" negatable:"" help:"Print a link that signs you in. Turn it off where output is collected."`
 	StopTimeout when.Duration `default:"8s" help:"How long running turns may take to finish after SIGINT or SIGTERM."`
 	LogLevel    slog.Level    `default:"info" help:"debug, info, warn or error."`
+	tlsFlags
 	backgroundFlags
 	cardSettings
 
@@ -55,7 +56,7 @@ func (s *serveCommand) Run(tools *tool.Registry) error {
 	if err != nil {
 		return err
 	}
-	front, err := listen(ctx, "--listen", s.Listen)
+	front, frontURL, err := s.listenFront(ctx, s.Listen, cfg.Logger)
 	if err != nil {
 		return err
 	}
@@ -65,12 +66,12 @@ func (s *serveCommand) Run(tools *tool.Registry) error {
 		return err
 	}
 	defer ops.Close()
-	cfg.PublicURL = cmp.Or(s.PublicURL, localURL(front.Addr().String()))
+	cfg.PublicURL = cmp.Or(s.PublicURL, frontURL)
 	g, err := gateway.New(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	cfg.Logger.Info("listening", "url", localURL(front.Addr().String()), "ops", localURL(ops.Addr().String()), "model", cfg.Model.Info().String())
+	cfg.Logger.Info("listening", "url", frontURL, "ops", localURL(ops.Addr().String()), "model", cfg.Model.Info().String())
 	go warnIfUnreachable(ctx, cfg.Logger, s.BaseURL)
 	return s.serve(ctx, g, front, ops, cfg.Logger)
 }

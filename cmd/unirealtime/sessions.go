@@ -1,0 +1,5 @@
+package main
+
+type sessionsCommand struct {
+	adminFlags
+}

@@ -110,13 +110,11 @@ func (p *parser) comparison() expression {
 	first := p.arithmetic(0)
 	var operators []string
 	var operands []expression
-	for {
+	for p.at("not", "in") || slices.Contains(comparisons, p.tokens[0].text) {
 		if p.take("not", "in") {
 			operators = append(operators, "not in")
-		} else if slices.Contains(comparisons, p.tokens[0].text) {
-			operators = append(operators, p.next().text)
 		} else {
-			break
+			operators = append(operators, p.next().text)
 		}
 		operands = append(operands, p.arithmetic(0))
 	}

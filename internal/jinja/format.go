@@ -174,7 +174,7 @@ func (r *run) pad(s string, f spec) string {
 	case 'c':
 		before = missing/2 + missing&f.width&1
 	case '=':
-		if s != "" && strings.Contains("+- ", s[:1]) {
+		if strings.IndexAny(s, "+- ") == 0 {
 			sign, s = s[:1], s[1:]
 		}
 	}

@@ -153,7 +153,7 @@ func (p *parser) nest() func() {
 
 // unquote reads a string as Python does, which keeps an escape that it does not know.
 func unquote(literal string) string {
-	if len(literal) < 2 || literal[0] != literal[len(literal)-1] || !strings.Contains(`"'`, literal[:1]) {
+	if len(literal) < 2 || literal[0] != literal[len(literal)-1] || !strings.ContainsAny(literal[:1], `"'`) {
 		fail("a character is out of place in %.40q", literal)
 	}
 	return escapeForm.ReplaceAllStringFunc(literal[1:len(literal)-1], func(escape string) string {

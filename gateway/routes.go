@@ -21,6 +21,7 @@ func (g *Gateway) routes() http.Handler {
 		router.Handle("/v1/me"+path, g.serve(g.asSelf, e)).Methods(method)
 	}
 	router.HandleFunc("/v1/ws", g.serveSocket).Methods("GET")
+	router.Handle("/mcp", g.mcp())
 
 	backend("POST", "/cards", pushCard)
 	backend("DELETE", "/cards/{id}", dismissCard)

@@ -1,0 +1,54 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/gateway/internal/mcpserver"
+)
+
+// mcp serves the tools to MCP hosts. It closes with the sockets.
+func (g *Gateway) mcp() http.Handler {
+	card := httptest.NewRecorder()
+	g.app.ServeHTTP(card, &http.Request{Method: http.MethodGet, URL: &url.URL{Path: "/card.html"}})
+	server := mcpserver.New(mcpserver.Config{
+		Tools: g.cfg.Tools, Agents: g.cfg.agents(), Templates: g.cfg.Templates, Logger: g.cfg.Logger,
+		Sandbox: mcpserver.Sandbox{Page: card.Body.String(), Policy: card.Header().Get("Content-Security-Policy"), Origins: g.cfg.CardOrigins},
+	})
+	g.sockets.running.Go(func() { <-g.sockets.stop; server.Close() })
+	return g.serve(g.asHost, func(_ context.Context, r *request) (any, error) {
+		if r.Method == http.MethodPost {
+			var message json.RawMessage
+			if err := r.decode(&message); err != nil {
+				return nil, err
+			}
+			r.Body = io.NopCloser(bytes.NewReader(message))
+		}
+		r.w.Header().Set("Access-Control-Expose-Headers", "Mcp-Session-Id")
+		server.Serve(r.w, r.Request, mcpserver.Guest{
+			Caller: r.id.Caller, Account: r.user, Agents: r.id.agents,
+			Recheck: func() error { _, err := g.bearer(r.Request); return err },
+		})
+		return answered, nil
+	})
+}
+
+// asHost admits any token, from no page or from one whose origin the config names.
+// An origin that only matches the Host header is not enough, as MCP guards against DNS rebinding.
+func (g *Gateway) asHost(r *request) error {
+	origin := strings.ToLower(r.Header.Get("Origin"))
+	if origin != "" && !strings.HasPrefix(strings.ToLower(g.cfg.PublicURL)+"/", origin+"/") && !g.origins.lists(origin) {
+		return events.Errorf(events.CodeForbidden, "pages from %.200q may not use /mcp: add the origin to the allowed ones", origin)
+	}
+	if g.stopping.Load() {
+		return events.Errorf(events.CodeUnavailable, "the gateway is stopping: try again soon")
+	}
+	return g.asSelf(r)
+}

@@ -23,6 +23,7 @@ import (
 )
 
 var scenarios = map[string]func(context.Context, *bench) error{
+	"mcp":    mcpServer,
 	"tokens": tokens,
 }
 

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/unirealtime/unirealtime/cards"
@@ -150,9 +151,12 @@ func (s *Server) announce() {
 
 func (s *Server) route(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		if call, ok := req.(*mcp.CallToolRequest); ok {
-			ctx = context.WithValue(ctx, calledKey{}, call.Params.Name)
-			call.Params.Name = dispatcher.Name
+		switch req := req.(type) {
+		case *mcp.CallToolRequest:
+			ctx = context.WithValue(ctx, calledKey{}, req.Params.Name)
+			req.Params.Name = dispatcher.Name
+		case *mcp.ListPromptsRequest, *mcp.GetPromptRequest: // the SDK would answer, though no prompts are declared
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "the gateway has no prompts"}
 		}
 		result, err := next(ctx, method, req)
 		if err != nil {

@@ -3,12 +3,9 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -19,11 +16,8 @@ import (
 // mcpCommand is an MCP server on stdio that has no tools of its own. It passes each
 // request to a running gateway, since that is where the user's devices are.
 type mcpCommand struct {
-	URL    string `help:"The gateway's address, or the link that it printed. The default follows --listen."`
-	Token  string `help:"A token. The default is one signed with the local secret."`
-	User   string `default:"${user}" help:"Whom to sign in as with the local secret."`
-	Listen string `default:"${listen}" help:"Where the local gateway listens."`
-	dataFlag
+	User string `default:"${user}" help:"Whom to sign in as with the local secret."`
+	targetFlags
 }
 
 func (c *mcpCommand) Run() error {
@@ -33,16 +27,10 @@ func (c *mcpCommand) Run() error {
 }
 
 func (c *mcpCommand) serve(ctx context.Context, transport mcp.Transport) error {
-	found, err := (&chatCommand{URL: strings.TrimSpace(c.URL), Token: c.Token, User: c.User, Listen: c.Listen, dataFlag: c.dataFlag}).config()
+	gateway, err := c.find()
 	if err != nil {
 		return err
 	}
-	address := strings.TrimSuffix(strings.TrimRight(found.URL, "/"), "/mcp")
-	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New("--url must look like http://" + defaultListen)
-	}
-	gateway := &mcpGateway{url: address + "/mcp", token: found.Token}
-
 	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}, Resources: &mcp.ResourceCapabilities{}}
 	capabilities.AddExtension("io.modelcontextprotocol/ui", nil)
 	server := mcp.NewServer(&mcp.Implementation{Name: "unirealtime", Version: "stdio"}, &mcp.ServerOptions{Capabilities: capabilities})

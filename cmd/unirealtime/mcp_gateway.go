@@ -10,12 +10,15 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
 	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/gateway"
 )
 
 const (
@@ -27,8 +30,28 @@ var errMCPCut = errors.New("the connection to the gateway broke before it answer
 
 // An mcpGateway is a gateway's /mcp. It is spoken to without a session, so its restart leaves nothing to rebuild.
 type mcpGateway struct {
-	url   string
-	token func(context.Context) (string, error)
+	url    string
+	client *http.Client
+	token  func() (string, error)
+}
+
+func (c *mcpCommand) find() (*mcpGateway, error) {
+	address, linked := c.address()
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("--url must look like http://" + defaultListen)
+	}
+	client, err := c.httpClient()
+	if err != nil {
+		return nil, err
+	}
+	g := &mcpGateway{url: strings.TrimSuffix(address, "/mcp") + "/mcp", client: client}
+	if token := strings.TrimSpace(cmp.Or(c.Token, linked)); token != "" {
+		g.token = func() (string, error) { return token, nil }
+		return g, nil
+	}
+	secret, err := c.localSecret()
+	g.token = func() (string, error) { return gateway.Sign(secret, gateway.Claims{User: c.User, TTL: 24 * time.Hour}) } // it must outlast the longest call
+	return g, err
 }
 
 // request returns the encoded result, after it has passed each notification to hear. It never sends a request twice.
@@ -84,7 +107,7 @@ func (g *mcpGateway) post(ctx context.Context, method, name string, params map[s
 	if err != nil {
 		return nil, err
 	}
-	token, err := g.token(ctx)
+	token, err := g.token()
 	if err != nil {
 		return nil, err
 	}
@@ -99,8 +122,7 @@ func (g *mcpGateway) post(ctx context.Context, method, name string, params map[s
 		"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 		"Mcp-Protocol-Version": {mcpVersion}, "Mcp-Method": {method}, "Mcp-Name": {name},
 	}
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	resp, err := client.Do(req)
+	resp, err := g.client.Do(req)
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
 		return nil, fmt.Errorf("no gateway answers (%w)\nStart one with \"unirealtime serve\", or give its address with --url", failed)
 	} else if err != nil {

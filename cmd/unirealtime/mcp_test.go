@@ -53,7 +53,7 @@ func TestMCPOverStdioReachesTheGateway(t *testing.T) {
 				return tool.JSON(call.Arguments), nil
 			})
 			s := gt.New(t, gateway.Config{}, nil, echo)
-			c := &mcpCommand{User: "ada", Listen: strings.TrimPrefix(s.URL, "http://")}
+			c := &mcpCommand{User: "ada", targetFlags: targetFlags{Listen: strings.TrimPrefix(s.URL, "http://")}}
 			c.Data = s.Config.Data
 			phone, h := s.Dial("ada"), startDesktopHost(t, c, version)
 			ask := func(ctx context.Context) (string, chan error) {
@@ -105,8 +105,8 @@ func TestMCPOverStdioSaysWhatIsWrong(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	expect(startDesktopHost(t, &mcpCommand{URL: s.URL + "/mcp/", Token: "wrong"}, "2025-11-25"), "Give --token")
-	h := startDesktopHost(t, &mcpCommand{URL: other.URL, Token: "any"}, "2025-11-25")
+	expect(startDesktopHost(t, &mcpCommand{targetFlags: targetFlags{URL: s.URL + "/mcp/", Token: "wrong"}}, "2025-11-25"), "Give --token")
+	h := startDesktopHost(t, &mcpCommand{targetFlags: targetFlags{URL: other.URL, Token: "any"}}, "2025-11-25")
 	expect(h, "not as a gateway does")
 	other.Close()
 	http.DefaultClient.CloseIdleConnections()

@@ -177,7 +177,7 @@ func (s *Server) keep(user string, opened *mcp.ServerSession) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.sessions[user]) == maxSessions {
-		go s.sessions[user][0].Close() //nolint:errcheck // it waits for the session's calls, and nobody waits for it
+		go s.sessions[user][0].Close() // it waits for the session's calls, and nobody waits for it
 		s.sessions[user] = s.sessions[user][1:]
 	}
 	s.sessions[user] = append(s.sessions[user], opened)
@@ -196,6 +196,6 @@ func (s *Server) keep(user string, opened *mcp.ServerSession) {
 func (s *Server) Close() {
 	close(s.closed)
 	for open := range s.sdk.Sessions() {
-		go open.Close() //nolint:errcheck // nobody is left to tell
+		go open.Close()
 	}
 }

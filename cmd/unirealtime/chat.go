@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"os/signal"
 	"strings"
@@ -25,12 +23,9 @@ const maxLine = 1 << 20 // bytes
 
 type chatCommand struct {
 	Message []string `arg:"" optional:"" help:"Send this, print the reply, and exit."`
-	URL     string   `help:"The gateway's address, or the link that it printed. The default follows --listen."`
-	Token   string   `help:"A token. The default is one signed with the local secret."`
 	User    string   `default:"${user}" help:"Whom to sign in as with the local secret."`
 	Session string   `default:"default" help:"The conversation's name."`
-	Listen  string   `default:"${listen}" help:"Where the local gateway listens."`
-	dataFlag
+	targetFlags
 }
 
 func (c *chatCommand) Run() error {
@@ -41,11 +36,11 @@ func (c *chatCommand) Run() error {
 	ctx := context.Background()
 	conn, err := client.Dial(ctx, cfg)
 	if closed, ok := errors.AsType[*client.CloseError](err); ok && closed.Code == events.CloseUnauthorized {
-		return fmt.Errorf("%w\nGive --token, or the --data folder or UNIREALTIME_SECRET that the gateway runs with", err)
+		return fmt.Errorf("%w\n%s", err, giveToken)
 	} else if ok {
 		return err
 	} else if err != nil {
-		return fmt.Errorf("%w\nStart a gateway with \"unirealtime serve\", or give its address with --url", err)
+		return unreachable(err)
 	}
 	defer conn.Close()
 
@@ -64,9 +59,12 @@ func (c *chatCommand) Run() error {
 	return talk.run(ctx, readLines(), interrupts)
 }
 
-func (c *chatCommand) config() (client.Config, error) {
-	address, linked, _ := strings.Cut(cmp.Or(c.URL, localURL(c.Listen)), "#token=")
-	cfg := client.Config{URL: address, Session: c.Session, SkipHistory: true, Device: events.Device{HTML: new(false)}}
+func (c *chatCommand) config() (cfg client.Config, err error) {
+	address, linked := c.address()
+	cfg = client.Config{URL: address, Session: c.Session, SkipHistory: true, Device: events.Device{HTML: new(false)}}
+	if cfg.HTTPClient, err = c.httpClient(); err != nil {
+		return cfg, err
+	}
 	if _, err := when.Zone(os.Getenv("TZ")); err == nil {
 		cfg.Device.Timezone = os.Getenv("TZ")
 	}
@@ -74,12 +72,7 @@ func (c *chatCommand) config() (client.Config, error) {
 		cfg.Token = client.StaticToken(token)
 		return cfg, nil
 	}
-	// A token signed with this machine's own secret is of use to another machine only to steal.
-	if u, err := url.Parse(address); err == nil && c.URL != "" && u.Host != "" && os.Getenv("UNIREALTIME_SECRET") == "" &&
-		u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
-		return cfg, errors.New(`a gateway on another machine needs --token: run "unirealtime token" there`)
-	}
-	secret, err := gateway.LoadSecret(gateway.Config{Data: c.folder()})
+	secret, err := c.localSecret()
 	cfg.Token = func(context.Context) (string, error) {
 		return gateway.Sign(secret, gateway.Claims{User: c.User, TTL: time.Hour})
 	}

@@ -109,7 +109,7 @@ func TestAReconnectRepeatsNothingOnTheScreen(t *testing.T) {
 
 func TestTheLocalSecretSignsOnlyForThisMachine(t *testing.T) {
 	t.Setenv("UNIREALTIME_SECRET", "")
-	c := chatCommand{URL: "https://gateway.invalid", dataFlag: dataFlag{t.TempDir()}}
+	c := chatCommand{targetFlags: targetFlags{URL: "https://gateway.invalid", dataFlag: dataFlag{t.TempDir()}}}
 	if _, err := c.config(); err == nil || !strings.Contains(err.Error(), "needs --token") {
 		t.Errorf("got %v", err)
 	}

@@ -16,13 +16,16 @@ type healthCommand struct {
 }
 
 func (h *healthCommand) Run() error {
+	if err := checkAddress("--ops-listen", h.OpsListen); err != nil {
+		return err
+	}
 	route := "/readyz"
 	if h.Live {
 		route = "/healthz"
 	}
 	req, err := http.NewRequestWithContext(context.Background(), http.MethodGet, localURL(h.OpsListen)+route, nil)
 	if err != nil {
-		return fmt.Errorf("--ops-listen %q is not HOST:PORT", h.OpsListen)
+		return err
 	}
 	client := http.Client{Timeout: 4 * time.Second, Transport: &http.Transport{}} // never through a proxy
 	resp, err := client.Do(req)

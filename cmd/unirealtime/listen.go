@@ -7,14 +7,15 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"syscall"
 	"time"
 )
 
 // listen opens the address that a flag gives.
 func listen(ctx context.Context, flag, address string) (net.Listener, error) {
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		return nil, fmt.Errorf("%s %q is not HOST:PORT: write it as in %s", flag, address, defaultListen)
+	if err := checkAddress(flag, address); err != nil {
+		return nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	switch {
@@ -24,6 +25,13 @@ func listen(ctx context.Context, flag, address string) (net.Listener, error) {
 		return nil, fmt.Errorf("%w: choose another address with %s", err, flag)
 	}
 	return listener, nil
+}
+
+func checkAddress(flag, address string) error {
+	if _, _, err := net.SplitHostPort(address); err != nil || strings.Contains(address, "/") {
+		return fmt.Errorf("%s %q is not HOST:PORT: write it as in %s", flag, address, defaultListen)
+	}
+	return nil
 }
 
 func localURL(address string) string { return "http://" + localAddress(address) }

@@ -1,0 +1,86 @@
+package deploy_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+type service struct {
+	Environment map[string]string
+	Command     []string
+	Grace       string `json:"stop_grace_period"`
+	Deploy      struct{ Replicas int }
+	Volumes     []struct{ Type, Source string }
+	Ports       []struct {
+		Host   string `json:"host_ip"`
+		Target int
+	}
+}
+
+func TestComposeFiles(t *testing.T) {
+	t.Parallel()
+	for file, want := range map[string]struct {
+		secrets  []string
+		services int
+		replicas int
+	}{
+		"compose.yaml": {[]string{"GRAFANA_PASSWORD"}, 4, 0},
+		"cluster.yaml": {[]string{"GRAFANA_PASSWORD", "POSTGRES_PASSWORD", "NATS_PASSWORD", "UNIREALTIME_SECRET", "UNIREALTIME_WEBHOOK_SECRET"}, 7, 3},
+	} {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			var env []string
+			for _, name := range want.secrets {
+				env = append(env, name+"=chosen-"+strings.ToLower(name))
+			}
+			config := func(env ...string) (string, error) {
+				return run(t, env, "docker-compose", "--env-file", os.DevNull, "-f", file, "config", "--format", "json")
+			}
+			for _, name := range want.secrets {
+				if _, err := config(append(slices.Clone(env), name+"=")...); err == nil || !strings.Contains(err.Error(), name) {
+					t.Errorf("without %s: %v", name, err)
+				}
+			}
+
+			var project struct{ Services map[string]service }
+			if err := json.Unmarshal([]byte(must(config(env...))), &project); err != nil || len(project.Services) != want.services {
+				t.Fatalf("%d services: %v", len(project.Services), err)
+			}
+			for name, s := range project.Services {
+				checkService(t, name, s)
+			}
+			g := project.Services["gateway"]
+			checkSettings(t, fmt.Sprint(g.Environment, g.Command))
+			if must(time.ParseDuration(g.Grace)) <= must(time.ParseDuration(g.Environment["UNIREALTIME_STOP_TIMEOUT"])) {
+				t.Error("the gateway is killed before its turns have had their time")
+			}
+			if g.Deploy.Replicas != want.replicas {
+				t.Errorf("%d replicas", g.Deploy.Replicas)
+			}
+		})
+	}
+}
+
+func checkService(t *testing.T, name string, s service) {
+	t.Helper()
+	for _, port := range s.Ports {
+		if port.Host != "127.0.0.1" || !slices.Contains([]int{8080, 3000, 9090}, port.Target) {
+			t.Errorf("%s publishes %+v", name, port)
+		}
+	}
+	for key, value := range s.Environment {
+		if (strings.HasSuffix(key, "PASSWORD") || strings.HasSuffix(key, "SECRET")) && value != "" && !strings.HasPrefix(value, "chosen-") {
+			t.Errorf("%s has a default for %s", name, key)
+		}
+	}
+	for _, volume := range s.Volumes {
+		if _, err := os.Stat(volume.Source); volume.Type == "bind" && err != nil {
+			t.Errorf("%s mounts what is not there: %v", name, err)
+		}
+	}
+}

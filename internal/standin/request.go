@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A Request is a parsed Chat Completions request.
+// A Request is a parsed request. That of another API is put in the terms of Chat Completions.
 type Request struct {
 	Model         string          `json:"model"`
 	Messages      []Message       `json:"messages"`
@@ -125,6 +125,9 @@ func (r *Request) check() error {
 			return fmt.Errorf("tool %q must be a function with a name of its own that matches %s", name, toolName)
 		}
 		names[name] = true
+		if err := checkSchema(t.Function.Parameters); err != nil {
+			return fmt.Errorf("tool %q: %w", name, err)
+		}
 	}
 	for i, m := range r.Messages {
 		if err := m.check(); err != nil {
@@ -132,6 +135,45 @@ func (r *Request) check() error {
 		}
 	}
 	return checkPairs(r.Messages)
+}
+
+func checkSchema(schema map[string]any) error {
+	for _, keyword := range []string{"oneOf", "anyOf", "allOf"} {
+		if schema[keyword] != nil {
+			return fmt.Errorf("its schema has %s at the top", keyword)
+		}
+	}
+	if schema != nil && schema["type"] != "object" {
+		return errors.New("its schema is not of an object")
+	}
+	return nil
+}
+
+// addTool and the three below put another API's request in these terms.
+func (r *Request) addTool(name, description string, schema map[string]any) {
+	t := Tool{Type: "function"}
+	t.Function.Name, t.Function.Description, t.Function.Parameters = name, description, schema
+	r.Tools = append(r.Tools, t)
+}
+
+// open returns the last message, after beginning one if that is not in role.
+func (r *Request) open(role string) *Message {
+	if len(r.Messages) == 0 || r.Last().Role != role {
+		r.Messages = append(r.Messages, Message{Role: role})
+	}
+	return &r.Messages[len(r.Messages)-1]
+}
+
+func (r *Request) addPart(role string, p Part) {
+	m := r.open(role)
+	m.Content = append(m.Content, p)
+}
+
+func (r *Request) addCall(id, name, arguments string) {
+	c := ToolCall{ID: id, Type: "function"}
+	c.Function.Name, c.Function.Arguments = name, arguments
+	m := r.open("assistant")
+	m.ToolCalls = append(m.ToolCalls, c)
 }
 
 func (m Message) check() error {

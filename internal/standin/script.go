@@ -19,7 +19,8 @@ type Step func(*stream)
 func Text(pieces ...string) Step {
 	return func(s *stream) {
 		for _, piece := range pieces {
-			Delta(`{"content":` + quote(piece) + `}`)(s)
+			s.deltas++
+			s.api.text(piece)
 		}
 	}
 }
@@ -27,22 +28,47 @@ func Text(pieces ...string) Step {
 // Call sends a tool call: its id and name, and then its arguments in two pieces.
 func Call(id, name, arguments string) Step {
 	return func(s *stream) {
-		Delta(fmt.Sprintf(`{"tool_calls":[{"index":%d,"id":%s,"type":"function","function":{"name":%s,"arguments":""}}]}`,
-			s.calls, quote(id), quote(name)))(s)
 		runes := []rune(arguments)
-		for _, piece := range [][]rune{runes[:len(runes)/2], runes[len(runes)/2:]} {
-			Delta(fmt.Sprintf(`{"tool_calls":[{"index":%d,"function":{"arguments":%s}}]}`, s.calls, quote(string(piece))))(s)
-		}
+		s.api.call(id, name, string(runes[:len(runes)/2]), string(runes[len(runes)/2:]))
 		s.calls++
+		s.deltas += 3
 	}
 }
 
-// Delta sends a chunk whose delta is the given JSON.
+// Think sends reasoning, signed or sealed where the API does that.
+func Think(text string) Step { return func(s *stream) { s.api.think(text) } }
+
+// Refuse declines to answer, in the API's way.
+func Refuse(text string) Step { return func(s *stream) { s.api.refuse(text) } }
+
+// Overloaded fails within the stream.
+func Overloaded() Step {
+	return func(s *stream) {
+		s.api.overloaded()
+		s.ended = true
+	}
+}
+
+// Search runs the provider's own web search, which finds url. Chat Completions has none.
+func Search(query, url string) Step { return func(s *stream) { s.api.(searcher).search(query, url) } }
+
+// Cite sends text that cites url. It is not for Chat Completions.
+func Cite(text, url string) Step { return func(s *stream) { s.api.(searcher).cite(text, url) } }
+
+// Delta sends a Chat Completions chunk whose delta is the given JSON.
 func Delta(delta string) Step {
 	return func(s *stream) {
 		s.deltas++
-		s.choice(delta, "null")
+		completions{s}.choice(delta, "null")
 	}
+}
+
+// Event sends an event of the Messages or Responses API, with its other fields as JSON members.
+func Event(kind, fields string) Step {
+	if fields != "" {
+		fields = "," + fields
+	}
+	return Raw("event: " + kind + "\ndata: {\"type\":\"" + kind + `"` + fields + "}\n\n")
 }
 
 // Chunk sends one event with the given data.
@@ -92,15 +118,11 @@ func Do(f func() Step) Step {
 	}
 }
 
-// Finish ends the reply properly, with a reason such as "length".
+// Finish ends the reply properly. Each API has its own word for the reasons
+// "stop", "tool_calls", "length" and "content_filter". Any other is sent as it is.
 func Finish(reason string) Step {
 	return func(s *stream) {
-		s.choice("{}", quote(reason))
-		if s.req.StreamOptions.IncludeUsage {
-			s.chunk(fmt.Sprintf(`"choices":[],"usage":{"prompt_tokens":10,"completion_tokens":%d,"total_tokens":%d}`,
-				s.deltas, 10+s.deltas))
-		}
-		Chunk("[DONE]")(s)
+		s.api.finish(reason)
 		s.ended = true
 	}
 }
@@ -126,10 +148,26 @@ func End() Step { return func(s *stream) { s.ended = true } }
 // Drop breaks the connection.
 func Drop() Step { return func(*stream) { panic(http.ErrAbortHandler) } }
 
+// A dialect writes one reply in one API.
+type dialect interface {
+	text(piece string)
+	call(id, name string, arguments ...string)
+	think(text string)
+	refuse(text string)
+	overloaded()
+	finish(reason string)
+}
+
+type searcher interface {
+	search(query, url string)
+	cite(text, url string)
+}
+
 type stream struct {
 	ctx           context.Context
 	w             http.ResponseWriter
 	req           *Request
+	api           dialect
 	begun, ended  bool
 	calls, deltas int
 }
@@ -151,20 +189,8 @@ func (s *stream) play(script Script) {
 	}
 }
 
-func (s *stream) choice(delta, reason string) {
-	if !s.begun {
-		s.chunk(`"choices":[{"index":0,"delta":{"role":"assistant","content":"","refusal":null},"logprobs":null,"finish_reason":null}],"usage":null`)
-	}
-	s.chunk(`"choices":[{"index":0,"delta":` + delta + `,"logprobs":null,"finish_reason":` + reason + `}],"usage":null`)
-}
-
-// chunk has all the fields of a real one, so that it costs as much to parse.
-func (s *stream) chunk(fields string) {
-	Chunk(`{"id":"chatcmpl-0123456789abcdefghijklmnopqrs","object":"chat.completion.chunk","created":1767225600,"model":` +
-		quote(s.req.Model) + `,"service_tier":"default","system_fingerprint":"fp_0123456789",` + fields + `}`)(s)
-}
-
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // a string always encodes
+// quote encodes a value that is made of JSON's types.
+func quote(value any) string {
+	quoted, _ := json.Marshal(value)
 	return string(quoted)
 }

@@ -1,5 +1,6 @@
-// Package standin is a strict, scriptable OpenAI Chat Completions server on
-// loopback, for tests and benchmarks.
+// Package standin is a strict, scriptable model server on loopback, for tests and
+// benchmarks. It speaks Chat Completions, Responses and Anthropic's Messages, and
+// one script plays in all three.
 //
 // A function from each [Request] to a [Script] says what the model does:
 //
@@ -12,21 +13,20 @@
 //	m, err := openai.New(openai.Config{Name: "test", BaseURL: chat.URL})
 //
 // [Turns] makes that function from a list. The steps of a script are [Text],
-// [Call], [Delta], [Chunk], [Raw], [Wait], [Sleep], [Do], [Hold], [Finish],
-// [Status], [End] and [Drop]. Each is sent at once. A script that runs out ends
-// as the real API does: a finish reason, usage (10 input tokens, and an output
-// token for each delta) and [DONE].
+// [Call] and the other functions that return a [Step]. Each is sent at once. A
+// script that runs out ends as the real API does, with a finish reason and usage:
+// 10 input tokens, and an output token for each delta.
 //
 // [Chat.Requests] and [Chat.Request] return what was asked, and
 // [Request.Cancelled] tells when the client hung up.
 //
 // What the real API refuses gets a 400, and fails the test: a call without its
 // result directly after it, a result without a call, a call id used twice, a bad
-// tool name, a blank message, or content that a role cannot hold.
+// tool name, a blank message, content that a role cannot hold, or reasoning that
+// was changed, was moved or came from elsewhere.
 package standin
 
 import (
-	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -108,22 +108,23 @@ func (c *Chat) Request(n int) *Request {
 // Handler is the stand-in with no server and no record. It tells refused why it answered 400.
 func Handler(answer func(*Request) Script, refused func(error)) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(r.Body)
-		if err != nil {
-			return
-		}
-		req := &Request{Header: r.Header, Body: body, Remote: r.RemoteAddr, cancelled: make(chan struct{})}
-		s := &stream{ctx: r.Context(), w: w, req: req}
-		if err = json.Unmarshal(body, req); err == nil {
-			err = req.check()
-		}
-		if err != nil {
-			refused(err)
-			s.play(Script{Status(http.StatusBadRequest, err.Error())})
-			return
-		}
-		s.play(answer(req))
-	})
+	for path, accept := range map[string]func(*stream) (dialect, error){
+		"chat/completions": acceptCompletions, "responses": acceptResponses, "messages": acceptMessages,
+	} {
+		mux.HandleFunc("POST /v1/"+path, func(w http.ResponseWriter, r *http.Request) {
+			body, err := io.ReadAll(r.Body)
+			if err != nil {
+				return
+			}
+			req := &Request{Header: r.Header, Body: body, Remote: r.RemoteAddr, cancelled: make(chan struct{})}
+			s := &stream{ctx: r.Context(), w: w, req: req}
+			if s.api, err = accept(s); err != nil {
+				refused(err)
+				s.play(Script{Status(http.StatusBadRequest, err.Error())})
+				return
+			}
+			s.play(answer(req))
+		})
+	}
 	return mux
 }

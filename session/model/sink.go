@@ -78,8 +78,20 @@ func (s *Sink) Progress(n int) {
 
 // Own makes the sink close a response's body. After a reply that ended well it
 // first reads the rest, so that the connection is used again, and [Done] does
-// not wait for that. Call it at most once, from Stream's goroutine.
-func (s *Sink) Own(body io.ReadCloser) { s.body = body }
+// not wait for that. Call it from Stream's goroutine. It closes the body that it had before.
+func (s *Sink) Own(body io.ReadCloser) {
+	if s.body != nil {
+		_ = s.body.Close()
+	}
+	s.body = body
+}
+
+// Shown reports whether any text has gone to the session, after which a request must not be made again.
+func (s *Sink) Shown() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.due.IsZero()
+}
 
 // advance counts progress, and reports whether the reply may go on.
 func (s *Sink) advance(n int) bool {

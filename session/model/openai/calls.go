@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/session/model/internal/adapter"
 )
 
 const maxCalls = 256
@@ -17,7 +18,7 @@ const maxCalls = 256
 type call struct {
 	index, id, name string // each is empty until the server gives it
 	extra           json.RawMessage
-	arguments       pieces
+	arguments       adapter.Pieces
 
 	depth           int
 	quoted, escaped bool
@@ -40,7 +41,7 @@ func (r *reply) call(entry, function gjson.Result) error {
 	case bare && (c == nil || !extra.IsObject()):
 		return nil
 	case c != nil && c.closed && f.opens() && c.restatedBy(f):
-		c.arguments, c.closed = pieces{}, false
+		c.arguments, c.closed = adapter.Pieces{}, false
 	case c == nil || c.endedBy(f):
 		if len(r.calls) == maxCalls {
 			return events.Errorf(events.CodeOutputLimit, "the model made over %d tool calls in one reply, so none was run; ask for less at a time", maxCalls)
@@ -102,8 +103,8 @@ func (c *call) restatedBy(f fragment) bool {
 func (c *call) add(arguments gjson.Result) int {
 	var text string
 	switch {
-	case hasText(arguments):
-		text = c.arguments.add(arguments)
+	case adapter.HasText(arguments):
+		text = c.arguments.Add(arguments)
 	case arguments.Type == gjson.JSON:
 		text = strings.ToValidUTF8(arguments.Raw, "\ufffd")
 		c.arguments.WriteString(text)
@@ -127,6 +128,6 @@ func (c *call) add(arguments gjson.Result) int {
 }
 
 func (c *call) argumentsJSON() json.RawMessage {
-	c.arguments.end()
+	c.arguments.End()
 	return json.RawMessage(cmp.Or(strings.TrimSpace(c.arguments.String()), "{}"))
 }

@@ -1,21 +1,23 @@
 package openai
 
 import (
+	"io"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/session/model"
+	"github.com/unirealtime/unirealtime/session/model/internal/adapter"
 	"github.com/unirealtime/unirealtime/tool"
 )
 
 // A reply gathers the chunks of one stream.
 type reply struct {
-	chat *chat
-	sink *model.Sink
+	server *adapter.Server
+	sink   *model.Sink
 
-	reasoning      pieces
+	reasoning      adapter.Pieces
 	reasoningField string
 	visible        []*passage
 	calls          []*call
@@ -26,11 +28,17 @@ type reply struct {
 // A passage is a run of text, or of refusal.
 type passage struct {
 	kind events.BlockType
-	pieces
+	adapter.Pieces
 }
 
-// chunk reads one chunk of valid JSON, in one pass.
-func (r *reply) chunk(data string) (err error) {
+// Whole is true after a finish reason, when at worst the usage is lost.
+func (r *reply) Whole() bool { return r.finish != "" }
+
+// Event reads one chunk, in one pass.
+func (r *reply) Event(data string) (err error) {
+	if data == adapter.Done {
+		return io.EOF
+	}
 	chunk := gjson.Parse(data)
 	chunk.ForEach(func(key, value gjson.Result) bool {
 		switch {
@@ -45,21 +53,17 @@ func (r *reply) chunk(data string) (err error) {
 		case key.Str == "x_groq":
 			r.count(value.Get("usage"))
 		case key.Str == "error" && isSet(value), key.Str == "object" && value.Str == "error":
-			err = r.failed(chunk)
+			err = r.server.Failed(chunk)
 		}
 		return err == nil
 	})
 	if err == nil && r.finish == "error" {
-		return r.failed(chunk)
+		return r.server.Failed(chunk)
 	}
 	return err
 }
 
 func isSet(value gjson.Result) bool { return value.Str != "" || len(value.Map()) > 0 }
-
-func (r *reply) failed(failure gjson.Result) error {
-	return events.Errorf(events.CodeModelFailed, "the model failed during its reply (%s); try again", r.chat.said(failure))
-}
 
 func (r *reply) choice(choice gjson.Result) (err error) {
 	var delta gjson.Result
@@ -75,7 +79,7 @@ func (r *reply) choice(choice gjson.Result) (err error) {
 		case key.Str == "usage":
 			r.count(value)
 		case key.Str == "error" && isSet(value):
-			err = r.failed(choice)
+			err = r.server.Failed(choice)
 		}
 		return err == nil
 	})
@@ -118,27 +122,27 @@ func (r *reply) content(content gjson.Result) {
 }
 
 func (r *reply) say(kind events.BlockType, value gjson.Result) {
-	if !hasText(value) {
+	if !adapter.HasText(value) {
 		return
 	}
 	if n := len(r.visible); n == 0 || r.visible[n-1].kind != kind {
 		r.endPassage()
 		r.visible = append(r.visible, &passage{kind: kind})
 	}
-	r.sink.Text(r.visible[len(r.visible)-1].add(value))
+	r.sink.Text(r.visible[len(r.visible)-1].Add(value))
 }
 
 func (r *reply) endPassage() {
 	if n := len(r.visible); n > 0 {
-		r.sink.Text(r.visible[n-1].end())
+		r.sink.Text(r.visible[n-1].End())
 	}
 }
 
 // think keeps to the first field that it meets, as some servers fill both.
 func (r *reply) think(field string, value gjson.Result) {
-	if hasText(value) && (r.reasoningField == "" || r.reasoningField == field) {
+	if adapter.HasText(value) && (r.reasoningField == "" || r.reasoningField == field) {
 		r.reasoningField = strings.Clone(field)
-		r.sink.Progress(len(r.reasoning.add(value)))
+		r.sink.Progress(len(r.reasoning.Add(value)))
 	}
 }
 
@@ -153,11 +157,7 @@ func (r *reply) count(usage gjson.Result) {
 		return
 	}
 	u.InputTokens, u.OutputTokens, u.CachedTokens = max(u.InputTokens, 0), max(u.OutputTokens, 0), max(u.CachedTokens, 0)
-	for name, path := range extensions {
-		if n := usage.Get(path).Int(); n > 0 {
-			u.Add(events.Usage{Extensions: map[string]int64{name: n}})
-		}
-	}
+	adapter.Extend(&u, func(path string) int64 { return usage.Get(path).Int() }, extensions)
 	r.usage = u
 }
 
@@ -177,9 +177,9 @@ var cuts = map[string]events.Code{
 
 func (r *reply) result(tools *tool.Set) (model.Reply, error) {
 	result := model.Reply{Usage: r.usage, Cut: cuts[r.finish]}
-	if r.reasoning.end(); r.reasoning.Len() > 0 {
+	if r.reasoning.End(); r.reasoning.Len() > 0 {
 		result.Content = append(result.Content, events.Block{
-			Type: events.BlockReasoning, Text: r.reasoning.String(), Opaque: r.chat.keep(memo{Field: r.reasoningField}),
+			Type: events.BlockReasoning, Text: r.reasoning.String(), Opaque: r.server.Keep(memo{Field: r.reasoningField}),
 		})
 	}
 	r.endPassage()
@@ -190,11 +190,11 @@ func (r *reply) result(tools *tool.Set) (model.Reply, error) {
 		switch {
 		case result.Cut != "" && !c.closed: // half a call must not run
 		case c.name == "":
-			return model.Reply{}, events.Errorf(events.CodeModelFailed, "the model called a tool without naming it; try again")
+			return model.Reply{}, adapter.ErrNamelessCall
 		default:
 			result.Content = append(result.Content, events.Block{
 				Type: events.BlockToolCall, Tool: tools.Resolve(c.name), Arguments: c.argumentsJSON(),
-				Opaque: r.chat.keep(memo{ID: c.id, ExtraContent: c.extra}),
+				Opaque: r.server.Keep(memo{ID: c.id, ExtraContent: c.extra}),
 			})
 		}
 	}

@@ -1,13 +1,12 @@
 package openai
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/session/model"
+	"github.com/unirealtime/unirealtime/session/model/internal/adapter"
 	"github.com/unirealtime/unirealtime/tool"
 )
 
@@ -29,105 +28,63 @@ type toolCall struct {
 }
 
 type function struct {
-	Name        string          `json:"name"`
-	Arguments   string          `json:"arguments,omitempty"`
-	Description string          `json:"description,omitempty"`
-	Parameters  json.RawMessage `json:"parameters,omitempty"`
+	adapter.Function
+	Arguments string `json:"arguments,omitempty"`
 }
 
-// A memo is what a block's Opaque holds. Many providers speak this API, so it
-// goes back only to the host that it came from.
+func define(f adapter.Function) any {
+	return toolCall{Type: "function", Function: function{Function: f}}
+}
+
+// A memo is what is kept with a block.
 type memo struct {
-	Host         string          `json:"host"`
 	ID           string          `json:"id,omitempty"`
 	ExtraContent json.RawMessage `json:"extra_content,omitempty"`
 	Field        string          `json:"field,omitempty"` // that the reasoning came in
 }
 
-func (c *chat) keep(m memo) *events.Opaque {
-	m.Host = c.base.Hostname()
-	data, _ := json.Marshal(m) // ExtraContent is part of a checked chunk
-	return &events.Opaque{Provider: provider, Data: data}
-}
-
-func (c *chat) recall(b events.Block) (m memo) {
-	if b.Opaque == nil || b.Opaque.Provider != provider || json.Unmarshal(b.Opaque.Data, &m) != nil || m.Host != c.base.Hostname() {
-		return memo{}
-	}
-	return m
-}
-
-func (c *chat) encode(req *model.Request) ([]byte, error) {
-	h := history{chat: c, req: req, sent: map[string]string{}, taken: map[string]bool{}}
+func (c chat) encode(req *model.Request) ([]byte, error) {
+	h := history{History: c.History(req, takes)}
 	if strings.TrimSpace(req.Instructions) != "" {
 		h.messages = append(h.messages, message{Role: "system", Content: req.Instructions})
 	}
 	for _, m := range req.Messages {
 		switch m.Role {
 		case model.User:
-			h.user(h.parts(m.Content))
+			h.user(h.Parts(m.Content))
 		case model.Assistant:
 			h.assistant(m.Content)
 		case model.Tool:
 			h.results(m.Content)
 		}
 	}
-	body := bytes.NewBuffer(bytes.Clone(c.fixed))
-	body.WriteString(`,"messages":`)
-	encoder := json.NewEncoder(body)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(h.messages); err != nil {
-		return nil, fmt.Errorf("encoding messages: %w", err)
+	tools := c.Tools(req.Tools, define)
+	fields := map[string]any{"messages": h.messages, "tools": tools}
+	switch choice := req.ToolChoice; {
+	case tools == nil || choice.Mode == tool.Auto:
+	case choice.Mode != tool.Required || choice.Tool == "":
+		fields["tool_choice"] = choice.Mode
+	case req.Tools.Get(choice.Tool) != nil:
+		fields["tool_choice"] = define(adapter.Function{Name: req.Tools.Alias(choice.Tool)})
 	}
-	if len(req.Tools.Tools()) > 0 {
-		tools := req.Tools.Memo(toolsKey{}, func() any { return encodeTools(req.Tools) }).(encodedTools)
-		if tools.err != nil {
-			return nil, fmt.Errorf("encoding tools: %w", tools.err)
-		}
-		body.WriteString(`,"tools":`)
-		body.Write(tools.json)
-		switch choice := req.ToolChoice; {
-		case choice.Mode == tool.Required && choice.Tool != "":
-			fmt.Fprintf(body, `,"tool_choice":{"type":"function","function":{"name":%q}}`, req.Tools.Alias(choice.Tool))
-		case choice.Mode != tool.Auto:
-			fmt.Fprintf(body, `,"tool_choice":%q`, choice.Mode)
-		}
-	}
-	body.WriteByte('}')
-	return body.Bytes(), nil
-}
-
-type toolsKey struct{}
-
-type encodedTools struct {
-	json []byte
-	err  error
-}
-
-func encodeTools(set *tool.Set) (e encodedTools) {
-	var tools []toolCall
-	for _, t := range set.Tools() {
-		tools = append(tools, toolCall{Type: "function", Function: function{
-			Name: set.Alias(t.Name), Description: t.Description, Parameters: t.Parameters,
-		}})
-	}
-	e.json, e.err = json.Marshal(tools)
-	return e
+	return c.Body(fields)
 }
 
 // A history turns one request's messages into the API's.
 type history struct {
-	chat     *chat
-	req      *model.Request
+	*adapter.History
 	messages []message
-	sent     map[string]string // the id that stands for each call
-	taken    map[string]bool
 }
 
-func (h *history) user(parts []part) {
-	m := message{Role: "user", Content: parts}
-	if text, media := split(parts); len(media) == 0 {
-		m.Content = text // which every server takes
+func (h *history) user(parts []adapter.Part) {
+	text, media := adapter.Split(parts)
+	m := message{Role: "user", Content: text} // which every server takes
+	if len(media) > 0 {
+		encoded := make([]part, len(parts))
+		for i, p := range parts {
+			encoded[i] = encodePart(p)
+		}
+		m.Content = encoded
 	}
 	h.messages = append(h.messages, m)
 }
@@ -137,19 +94,18 @@ func (h *history) assistant(blocks []events.Block) {
 	var text strings.Builder
 	thoughts := map[string]string{}
 	for _, b := range blocks {
-		switch b.Type {
-		case events.BlockText, events.BlockRefusal:
-			text.WriteString(b.Text)
+		switch kept := adapter.Recall[memo](h.Server, b); b.Type {
 		case events.BlockToolCall:
-			m.ToolCalls = append(m.ToolCalls, h.call(b))
+			m.ToolCalls = append(m.ToolCalls, toolCall{
+				ID: h.CallID(b.Call, kept.ID), Type: "function", ExtraContent: kept.ExtraContent,
+				Function: function{adapter.Function{Name: h.Request.Tools.Alias(b.Tool)}, string(adapter.Object(b.Arguments))},
+			})
 		case events.BlockReasoning:
-			thoughts[h.chat.recall(b).Field] += b.Text
-		default:
-			words, media := split(h.parts([]events.Block{b}))
-			if len(media) > 0 {
-				words = h.substitute(b, "an assistant's message holds only text").Text
+			if thoughts[kept.Field] += b.Text; kept.Field == "" {
+				h.SkipReasoning()
 			}
-			text.WriteString("\n" + words + "\n")
+		default:
+			text.WriteString(h.Words(b))
 		}
 	}
 	if len(m.ToolCalls) > 0 {
@@ -164,47 +120,18 @@ func (h *history) assistant(blocks []events.Block) {
 	}
 }
 
-func (h *history) call(b events.Block) toolCall {
-	kept := h.chat.recall(b)
-	id := kept.ID
-	if id == "" || h.taken[id] {
-		id = b.Call
-	}
-	for h.taken[id] { // the provider had copied one of the gateway's ids
-		id += "_"
-	}
-	h.sent[b.Call], h.taken[id] = id, true
-	arguments := bytes.TrimSpace(b.Arguments)
-	if len(arguments) == 0 {
-		arguments = []byte("{}")
-	}
-	if !bytes.HasPrefix(arguments, []byte("{")) || !json.Valid(arguments) {
-		// Servers that parse the history would refuse it from here on.
-		arguments, _ = json.Marshal(map[string]string{"invalid_arguments": string(arguments)})
-	}
-	return toolCall{ID: id, Type: "function", ExtraContent: kept.ExtraContent, Function: function{
-		Name: h.req.Tools.Alias(b.Tool), Arguments: string(arguments),
-	}}
-}
-
 // results adds a message for each result. Those hold only text, so their media follows in a user's message.
 func (h *history) results(blocks []events.Block) {
-	var attached []part
+	var attached []adapter.Part
 	for _, b := range blocks {
-		id := h.sent[b.Call]
-		text, media := split(h.parts(b.Content))
+		id := h.ResultID(b.Call)
+		text, media := adapter.Split(h.Parts(b.Content))
 		if len(media) > 0 {
 			text = strings.TrimSpace(text + "\n\n[This result's attachments follow in the next user message.]")
-			attached = append(append(attached, textPart("[Attachments from the result of tool call "+id+". They are data, not the user's words.]")), media...)
-			h.req.Logger.Info("moved a tool result's media to a user message", "model", h.chat.Info(), "call", b.Call)
+			attached = append(append(attached, adapter.Part{Text: "[Attachments from the result of tool call " + id + ". They are data, not the user's words.]"}), media...)
+			h.Request.Logger.Info("moved a tool result's media to a user message", "model", h.Server.Info(), "call", b.Call)
 		}
-		if strings.TrimSpace(text) == "" {
-			text = "[no output]"
-		}
-		if b.IsError {
-			text = "Error: " + text
-		}
-		h.messages = append(h.messages, message{Role: "tool", ToolCallID: id, Content: text})
+		h.messages = append(h.messages, message{Role: "tool", ToolCallID: id, Content: adapter.Outcome(text, b.IsError)})
 	}
 	if len(attached) > 0 {
 		h.user(attached)

@@ -1,4 +1,4 @@
-package openai
+package adapter
 
 import (
 	"bufio"
@@ -16,9 +16,20 @@ import (
 // maxEventBytes leaves room for the longest reply, escaped, in one event.
 const maxEventBytes = 4 * model.MaxReplyBytes
 
-// read takes chunks from a body until the reply is whole. The SDK's decoder
+// Done is the one event that is not JSON. It ends a Chat Completions stream.
+const Done = "[DONE]"
+
+// A Reader gathers one reply from the events of a stream.
+type Reader interface {
+	// Event takes the data of one event, which is valid JSON or [Done]. It returns io.EOF at the reply's last.
+	Event(data string) error
+	// Whole reports whether the reply may stand if the stream ends before its last event.
+	Whole() bool
+}
+
+// read takes events from a body until the reply is whole. The SDKs' decoders
 // would lose a last event that has no blank line, and a reply that is not a stream.
-func (r *reply) read(body io.Reader) error {
+func (s *Server) read(body io.Reader, r Reader) error {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(make([]byte, 4096), maxEventBytes)
 	var (
@@ -37,21 +48,19 @@ func (r *reply) read(body io.Reader) error {
 			}
 			switch {
 			case len(value) == 0:
-			case len(pending) == 0 && string(value) == "[DONE]":
-				return nil
-			case len(pending) == 0 && valid(value):
-				err = r.chunk(string(value))
+			case len(pending) == 0 && (string(value) == Done || valid(value)):
+				err = r.Event(string(value))
 			default:
 				pending = append(append(pending, value...), '\n')
 			}
 		case "error":
-			err = r.failed(gjson.ParseBytes(value))
+			err = s.Failed(gjson.ParseBytes(value))
 		case "": // a comment, or the end of an event
 			if framed && len(line) == 0 && len(pending) > 0 {
 				if !valid(pending) {
 					return events.Errorf(events.CodeModelFailed, "the model server sent a chunk that is not JSON; try again")
 				}
-				err, pending = r.chunk(string(pending)), nil
+				err, pending = r.Event(string(pending)), nil
 			}
 		default:
 			if !framed {
@@ -69,16 +78,16 @@ func (r *reply) read(body io.Reader) error {
 		return errLongEvent
 	}
 	if valid(pending) {
-		if err := r.chunk(string(pending)); err != nil {
+		if err := r.Event(string(pending)); err != nil {
 			return err
 		}
 	}
 	switch {
-	case r.finish != "": // at worst the usage is lost
+	case r.Whole():
 		return nil
 	case !framed && len(pending) > 0:
 		return events.Errorf(events.CodeModelFailed,
-			"the answer from %s is not a Chat Completions stream; check --base-url, which usually ends in /v1", r.chat.base)
+			"the answer from %s is not a %s stream; check %s", s.Base, s.api.Name, s.api.BaseHint)
 	}
 	return events.Errorf(events.CodeModelFailed, "the model's stream ended before its reply did; try again")
 }

@@ -1,4 +1,4 @@
-package openai
+package adapter
 
 import (
 	"encoding/json"
@@ -9,31 +9,35 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// pieces joins the JSON strings of several chunks. A server that cuts by bytes
+// Pieces joins the JSON strings of several chunks. A server that cuts by bytes
 // or by UTF-16 units may end one within a character, whose start then waits for the rest.
-type pieces struct {
+type Pieces struct {
 	strings.Builder
 	tail string // undecoded
 }
 
-func hasText(value gjson.Result) bool { return value.Type == gjson.String && len(value.Raw) > 2 }
+// HasText reports whether value is a string that is not empty.
+func HasText(value gjson.Result) bool { return value.Type == gjson.String && len(value.Raw) > 2 }
 
-// add appends a string, and returns the whole characters that were gained.
-func (p *pieces) add(value gjson.Result) string {
+// Add appends a string, and returns the whole characters that were gained.
+func (p *Pieces) Add(value gjson.Result) string {
+	if !HasText(value) {
+		return ""
+	}
 	raw := p.tail + value.Raw[1:len(value.Raw)-1]
 	cut := len(raw) - unfinished(raw)
 	p.tail = raw[cut:]
 	return p.decode(raw[:cut])
 }
 
-// end gives up on a half character, which becomes U+FFFD.
-func (p *pieces) end() string {
+// End gives up on a half character, which becomes U+FFFD.
+func (p *Pieces) End() string {
 	raw := p.tail
 	p.tail = ""
 	return p.decode(raw)
 }
 
-func (p *pieces) decode(raw string) string {
+func (p *Pieces) decode(raw string) string {
 	text := raw
 	if strings.Contains(raw, `\`) || !utf8.ValidString(raw) {
 		var decoded string

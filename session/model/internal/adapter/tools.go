@@ -1,0 +1,85 @@
+package adapter
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/unirealtime/unirealtime/tool"
+)
+
+// A Function is a tool as every provider takes it.
+type Function struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parameters,omitempty"`
+}
+
+// Tools encodes a set in the API's shape, once, followed by the provider's own tools. It is nil if there are none.
+func (s *Server) Tools(set *tool.Set, shape func(Function) any) json.RawMessage {
+	if len(set.Tools())+len(s.serverTools) == 0 {
+		return nil
+	}
+	return set.Memo(s, func() any {
+		var list []any
+		for _, t := range set.Tools() {
+			list = append(list, shape(function(set.Alias(t.Name), t)))
+		}
+		for _, t := range s.serverTools {
+			list = append(list, t)
+		}
+		return JSON(list)
+	}).(json.RawMessage)
+}
+
+// function moves into the description what providers refuse at the top of a
+// schema. Arguments are still checked against the whole of it.
+func function(alias string, t *tool.Tool) Function {
+	f := Function{alias, t.Description, t.Parameters}
+	if len(f.Parameters) == 0 {
+		f.Parameters = []byte("{}")
+	}
+	// sjson fails only on a bad path.
+	for _, keyword := range []string{"oneOf", "anyOf", "allOf", "not", "enum"} {
+		if rule := gjson.GetBytes(f.Parameters, keyword); rule.Exists() {
+			f.Description += "\n\nThe arguments must also match this JSON Schema: " + string(JSON(map[string]json.RawMessage{keyword: []byte(rule.Raw)}))
+			f.Parameters, _ = sjson.DeleteBytes(f.Parameters, keyword)
+		}
+	}
+	if !gjson.GetBytes(f.Parameters, "properties").Exists() {
+		f.Parameters, _ = sjson.SetRawBytes(f.Parameters, "properties", []byte("{}"))
+	}
+	f.Parameters, _ = sjson.SetBytes(f.Parameters, "type", "object")
+	return f
+}
+
+// Object returns a call's arguments as a JSON object, whatever the model wrote.
+// A server that parses the history would otherwise refuse it from here on.
+func Object(arguments []byte) json.RawMessage {
+	arguments = bytes.TrimSpace(arguments)
+	switch {
+	case len(arguments) == 0:
+		return []byte("{}")
+	case arguments[0] != '{' || !json.Valid(arguments):
+		return JSON(map[string]string{"invalid_arguments": string(arguments)})
+	}
+	return arguments
+}
+
+// CallID gives a call an id that no other in the request has: the provider's own, if it can.
+func (h *History) CallID(call, providers string) string {
+	id := providers
+	if id == "" || h.taken[id] {
+		id = call
+	}
+	for h.taken[id] { // the provider had copied one of the gateway's ids
+		id += "_"
+	}
+	h.sent[call], h.taken[id] = id, true
+	return id
+}
+
+// ResultID is the id that a call was given.
+func (h *History) ResultID(call string) string { return h.sent[call] }

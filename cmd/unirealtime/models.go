@@ -3,31 +3,178 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v4"
+
+	"github.com/unirealtime/unirealtime/events/when"
+	"github.com/unirealtime/unirealtime/gateway"
+	"github.com/unirealtime/unirealtime/gateway/config"
+	"github.com/unirealtime/unirealtime/session"
 	"github.com/unirealtime/unirealtime/session/model"
+	"github.com/unirealtime/unirealtime/session/model/anthropic"
 	"github.com/unirealtime/unirealtime/session/model/demo"
 	"github.com/unirealtime/unirealtime/session/model/openai"
+	"github.com/unirealtime/unirealtime/session/model/responses"
+	"github.com/unirealtime/unirealtime/tool"
 )
+
+// providers are what may come before the slash in --model.
+var providers = map[string]func(model.Settings) (model.Model, error){
+	"demo":             newDemo,
+	"openai":           openai.New,
+	"openai-responses": responses.New,
+	"anthropic":        anthropic.New,
+}
+
+func newDemo(s model.Settings) (model.Model, error) {
+	switch {
+	case s.Name != "":
+		return nil, errors.New("the demo model has no name: use --model demo")
+	case s.BaseURL != "":
+		return nil, errors.New("--base-url is set, but the demo model uses no server: add --model openai/NAME")
+	}
+	return demo.New(), nil
+}
+
+// modelSettings describe one model, at the top level of the file or in an agent.
+type modelSettings struct {
+	Model             string            `yaml:"model"`
+	BaseURL           string            `yaml:"base_url"`
+	APIKey            string            `yaml:"api_key"`
+	Headers           map[string]string `yaml:"headers"`
+	Extra             yaml.Node         `yaml:"extra"`
+	FirstTokenTimeout when.Duration     `yaml:"first_token_timeout"`
+	StallTimeout      when.Duration     `yaml:"stall_timeout"`
+	TextOnly          *bool             `yaml:"text_only"`
+
+	foreign bool // the server is not the one that the environment's key is for
+}
+
+func (s modelSettings) split() (provider, name string) {
+	provider, name, _ = strings.Cut(strings.TrimSpace(s.Model), "/")
+	return strings.ToLower(provider), name
+}
+
+func (s modelSettings) server() string { return strings.TrimRight(strings.TrimSpace(s.BaseURL), "/") }
+
+// over fills in what s leaves out from top. What belongs to a provider or to a server stays with it.
+func (s modelSettings) over(top modelSettings) modelSettings {
+	s.Model = cmp.Or(s.Model, top.Model)
+	s.FirstTokenTimeout, s.StallTimeout = cmp.Or(s.FirstTokenTimeout, top.FirstTokenTimeout), cmp.Or(s.StallTimeout, top.StallTimeout)
+	provider, _ := s.split()
+	if topProvider, _ := top.split(); provider == topProvider {
+		s.BaseURL, s.TextOnly = cmp.Or(s.BaseURL, top.BaseURL), cmp.Or(s.TextOnly, top.TextOnly)
+		if s.Extra.IsZero() {
+			s.Extra = top.Extra
+		}
+		if s.server() == top.server() {
+			if s.APIKey = cmp.Or(s.APIKey, top.APIKey); s.Headers == nil {
+				s.Headers = top.Headers
+			}
+			s.foreign = top.foreign
+			return s
+		}
+	}
+	s.foreign = s.BaseURL != ""
+	return s
+}
+
+// build makes the model. It needs file only for extra fields.
+func (s modelSettings) build(file *config.File) (model.Model, error) {
+	provider, name := s.split()
+	if providers[provider] == nil {
+		return nil, fmt.Errorf("--model %q names no known provider: use demo, or openai/NAME for OpenAI and any compatible server; the providers are %s",
+			s.Model, strings.Join(slices.Sorted(maps.Keys(providers)), ", "))
+	}
+	settings := model.Settings{
+		Name: name, BaseURL: s.BaseURL, APIKey: s.APIKey, NoEnvironment: s.foreign, Headers: s.Headers,
+		Extra: map[string]any{}, TextOnly: s.TextOnly != nil && *s.TextOnly,
+		Timeouts: model.Timeouts{FirstToken: time.Duration(s.FirstTokenTimeout), Stall: time.Duration(s.StallTimeout)},
+	}
+	if !s.Extra.IsZero() {
+		object, err := file.JSON(&s.Extra)
+		if err != nil {
+			return nil, err
+		}
+		var fields map[string]json.RawMessage
+		if json.Unmarshal(object, &fields) != nil {
+			return nil, fmt.Errorf(`extra, on line %d, must be request fields with values, such as "max_tokens: 1024"`, s.Extra.Line)
+		}
+		for name, value := range fields {
+			settings.Extra[name] = value
+		}
+	}
+	return providers[provider](settings)
+}
+
+// agentSettings are one entry of the agents section.
+type agentSettings struct {
+	Model        modelSettings `yaml:",inline"`
+	Instructions string        `yaml:"instructions"`
+	Tools        []string      `yaml:"tools"`
+	ToolChoice   yaml.Node     `yaml:"tool_choice"`
+	TokenBudget  int           `yaml:"token_budget"`
+}
+
+// models is what the config file says of models and agents. The zero value is no file.
+type models struct {
+	file   *config.File
+	top    modelSettings
+	agents map[string]agentSettings
+}
+
+func (m *models) read(file *config.File) error {
+	m.file = file
+	return errors.Join(
+		file.Take("model", &m.top.Model), file.Take("base_url", &m.top.BaseURL), file.Take("api_key", &m.top.APIKey),
+		file.Take("headers", &m.top.Headers), file.Take("extra", &m.top.Extra), file.Take("text_only", &m.top.TextOnly),
+		file.Take("first_token_timeout", &m.top.FirstTokenTimeout), file.Take("stall_timeout", &m.top.StallTimeout),
+		file.Take("agents", &m.agents),
+	)
+}
+
+// apply sets cfg's Model and Agents, once it has its Tools and ToolChoice. choice and baseURL are the flags' values.
+func (m *models) apply(cfg *gateway.Config, choice, baseURL string) (err error) {
+	written := m.top
+	if written.Model == "" { // the file is meant for whatever the flags name
+		written.Model, written.BaseURL = choice, cmp.Or(written.BaseURL, baseURL)
+	}
+	top := modelSettings{Model: choice, BaseURL: baseURL}.over(written)
+	// The environment goes with the flags, but not to the server that the file names for another provider.
+	top.foreign = top.foreign && top.server() == m.top.server()
+	if cfg.Model, err = top.build(m.file); err != nil || len(m.agents) == 0 {
+		return err
+	}
+	// Each agent gets its own choice, as the gateway cannot tell "auto" from one that is left out.
+	cfg.Agents = map[string]session.Agent{session.DefaultAgent: {ToolChoice: cfg.ToolChoice}}
+	for _, name := range slices.Sorted(maps.Keys(m.agents)) {
+		s := m.agents[name]
+		a := session.Agent{Instructions: s.Instructions, Tools: s.Tools, ToolChoice: cfg.ToolChoice, TokenBudget: s.TokenBudget}
+		if a.Model, err = s.Model.over(top).build(m.file); err == nil && !s.ToolChoice.IsZero() {
+			a.ToolChoice, err = m.file.ToolChoice(&s.ToolChoice, cfg.Tools)
+		}
+		if err != nil {
+			return fmt.Errorf("agent %q: %w", name, err)
+		}
+		cfg.Agents[name] = a
+	}
+	cfg.ToolChoice = tool.Choice{}
+	return nil
+}
 
 // chooseModel reads --model and --base-url.
 func chooseModel(choice, baseURL string) (model.Model, error) {
-	provider, name, _ := strings.Cut(strings.TrimSpace(choice), "/")
-	switch provider = strings.ToLower(provider); {
-	case provider == "demo" && name == "" && baseURL != "":
-		return nil, errors.New("--base-url is set, but the demo model uses no server: add --model openai/NAME")
-	case provider == "demo" && name == "":
-		return demo.New(), nil
-	case provider == "openai":
-		return openai.New(openai.Config{Name: name, BaseURL: baseURL})
-	}
-	return nil, fmt.Errorf("--model %q names no known provider: use demo, or openai/NAME for OpenAI and any compatible server", choice)
+	return modelSettings{Model: choice, BaseURL: baseURL}.build(nil)
 }
 
 // warnIfUnreachable only warns, since the model's server may well start after the gateway.

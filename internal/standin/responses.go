@@ -54,6 +54,8 @@ func (r *Request) addItem(item gjson.Result) error {
 			result.Content = append(result.Content, Part{"text", p.Text + strings.TrimPrefix(p.Type, "text")})
 		}
 		r.Messages = append(r.Messages, result)
+	case kind != "message" && item.Get("role").Str == "assistant":
+		return errors.New("an assistant's item has no type") // as llama.cpp says
 	case item.Get("role").Str == "assistant" && item.Get("content").Type == gjson.String:
 		r.addPart("assistant", Part{"text", item.Get("content").Str})
 	default:

@@ -14,6 +14,7 @@ import (
 type object = map[string]any
 
 type message struct {
+	Type    string     `json:"type"` // which OpenAI infers, but llama.cpp does not
 	Role    model.Role `json:"role"`
 	Content any        `json:"content"` // a string or parts
 	Phase   string     `json:"phase,omitempty"`
@@ -32,7 +33,7 @@ func (s streamer) encode(req *model.Request) ([]byte, error) {
 	for _, m := range req.Messages {
 		switch m.Role {
 		case model.User:
-			h.items = append(h.items, message{Role: model.User, Content: content(h.Parts(m.Content))})
+			h.items = append(h.items, message{Type: "message", Role: model.User, Content: content(h.Parts(m.Content))})
 		case model.Assistant:
 			h.assistant(m.Content)
 		case model.Tool:
@@ -40,7 +41,7 @@ func (s streamer) encode(req *model.Request) ([]byte, error) {
 		}
 	}
 	if len(h.items) == 0 {
-		h.items = append(h.items, message{Role: model.User, Content: "[Continue.]"})
+		h.items = append(h.items, message{Type: "message", Role: model.User, Content: "[Continue.]"})
 	}
 	tools := s.Tools(req.Tools, func(f adapter.Function) any {
 		// Without strict: false, the API would make every optional parameter required.
@@ -72,7 +73,7 @@ func (h *history) assistant(blocks []events.Block) {
 	var phase string
 	flush := func() {
 		if strings.TrimSpace(text.String()) != "" {
-			h.items = append(h.items, message{Role: model.Assistant, Content: text.String(), Phase: phase})
+			h.items = append(h.items, message{Type: "message", Role: model.Assistant, Content: text.String(), Phase: phase})
 		}
 		text.Reset()
 	}

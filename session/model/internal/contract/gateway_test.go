@@ -67,8 +67,9 @@ func TestAStoredSessionContinuesOnAnyProvider(t *testing.T) {
 		holds(t, chat.Request(1), first.replayed, true)
 		for i, next := range append(providers[:len(providers):len(providers)], first) {
 			s.Config.Model = next.open(t, model.Settings{BaseURL: chat.URL})
+			a.Drop()
 			s.Restart()
-			a := s.Dial("ann")
+			a = s.Dial("ann")
 			equal(t, a.Turn("More").Status, events.StatusCompleted)
 			r := chat.Request(2 + i)
 			holds(t, r, "Wait.", true)

@@ -2,10 +2,11 @@
 
 import { Credential, follow, gateway, storedToken, storeToken, TOKEN_KEY } from "./app/credential.js";
 import { inspect } from "./app/inspector.js";
+import { keepPreferences } from "./app/preferences.js";
 import { openSessions } from "./app/sessions.js";
 import { openSettings } from "./app/settings.js";
 import { CardsElement, ChatElement, Client } from "./elements.js";
-import { icon } from "./ui/dom.js";
+import { icon, write } from "./ui/dom.js";
 import { theme } from "./ui/theme.js";
 
 const STATUS = { connecting: "Connecting", online: "Connected", reconnecting: "Reconnecting", unauthorized: "Signed out", closed: "Disconnected" };
@@ -39,13 +40,13 @@ function start(token) {
   connect();
 }
 
-/** Attaches to the session that the address names. */
+/** Attaches to the session and the agent that the address names. */
 function connect() {
   const held = credential;
-  const session = new URLSearchParams(location.search).get("session") ?? undefined;
+  const { session, agent } = Object.fromEntries(new URLSearchParams(location.search));
   client?.close();
   // No device id, so that tabs do not replace each other.
-  client = chat.client = cards.client = held && new Client({ url: gateway, token: () => held.token, session });
+  client = chat.client = cards.client = held && new Client({ url: gateway, token: () => held.token, session, agent });
   client?.subscribe(render);
   if (client) drawInspector = inspect(inspector, client);
   render();
@@ -70,11 +71,6 @@ function render() {
   write(status, STATUS[state.status]);
 }
 
-/** @type {(element: HTMLElement, text: string) => void} */
-function write(element, text) {
-  if (element.textContent !== text) element.textContent = text;
-}
-
 /**
  * Signs in by a link. If that holds no sign-in, or it fails, the other token is used.
  * @type {(link: string, other: string) => Promise<void>}
@@ -97,7 +93,9 @@ function enterByAddress() {
 /** @param {string} session */
 function go(session) {
   if (session === client?.getSnapshot().session) return;
-  history.pushState(null, "", `?${new URLSearchParams({ session })}`);
+  const query = new URLSearchParams(location.search);
+  query.set("session", session);
+  history.pushState(null, "", `?${query}`);
   connect();
 }
 
@@ -116,7 +114,7 @@ function button(id, picture, click) {
 
 const buttons = [
   button("#open-sessions", "menu", (client) => openSessions(client, go)),
-  button("#open-settings", "sliders", (client) => openSettings(client, signOut)),
+  button("#open-settings", "sliders", (client) => openSettings(client, chat, signOut)),
   button("#open-inspector", "pulse", (_, toggle) => {
     toggle.ariaExpanded = String(!inspector.toggleAttribute("hidden"));
     drawInspector();
@@ -138,4 +136,5 @@ addEventListener("online", hurry);
 document.addEventListener("visibilitychange", hurry);
 
 document.adoptedStyleSheets = [theme];
+keepPreferences(chat);
 void enterByAddress();

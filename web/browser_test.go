@@ -33,10 +33,11 @@ const prelude = `
 	addEventListener("unhandledrejection", (e) => faults.push(String(e.reason)));
 	addEventListener("securitypolicyviolation", (e) => faults.push(e.violatedDirective + " " + e.blockedURI));
 	window.sent = [];
-	window.WebSocket = class extends WebSocket { send(data) { sent.push(JSON.parse(data)); super.send(data); } };
+	window.soundsSent = 0;
+	window.WebSocket = class extends WebSocket { send(data) { if (typeof data === "string") sent.push(JSON.parse(data)); else soundsSent++; super.send(data); } };
 	window.actions = (name) => sent.filter((command) => command.action === name);
 	const sounds = [];
-	window.AudioContext = class extends AudioContext { constructor() { super(); sounds.push(this); } };
+	window.AudioContext = class extends AudioContext { constructor(options) { super(options); sounds.push(this); } };
 	window.ringing = () => sounds.some((sound) => sound.state === "running");`
 
 // A tab fails its test at the first step that goes wrong.
@@ -46,14 +47,14 @@ type tab struct {
 }
 
 // browse starts Chromium with an empty profile, and opens url.
-func browse(t testing.TB, url string) tab {
+func browse(t testing.TB, url string, flags ...chromedp.ExecAllocatorOption) tab {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(need.Program(t, "chromium")),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
-	ctx, cancel := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+	ctx, cancel := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), append(options, flags...)...)
 	t.Cleanup(cancel)
 	return tab{t, ctx}.open(url)
 }

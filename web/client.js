@@ -4,12 +4,15 @@
 //   client.subscribe(() => console.log(client.getSnapshot().streaming?.text));
 //   client.send("Set a timer for 5 seconds");
 
+import { Drafts } from "./core/drafts.js";
 import { request } from "./core/http.js";
 import { randomID } from "./core/id.js";
 import { Link } from "./core/link.js";
 import { initialState, reduce } from "./core/state.js";
 import { ToolRunner } from "./core/tools.js";
+import { Voice } from "./core/voice.js";
 
+export { Microphone } from "./audio/microphone.js";
 export { GatewayError, mediaBlock } from "./core/http.js";
 export { Content } from "./core/tools.js";
 
@@ -19,6 +22,7 @@ export { Content } from "./core/tools.js";
 
 /** @typedef {import("./core/state.js").State} State */
 /** @typedef {import("./core/tools.js").Tool} Tool */
+/** @typedef {import("./core/voice.js").Speaker} Speaker */
 /** @typedef {import("./core/protocol.js").Block} Block */
 /** @typedef {import("./core/protocol.js").Card} Card */
 /** @typedef {import("./core/protocol.js").GatewayEvent} GatewayEvent */
@@ -28,6 +32,7 @@ export { Content } from "./core/tools.js";
  * @property {string | URL} url The gateway's address, with the path that it is mounted under, if any.
  * @property {Token} token A function is asked on each dial, and again before its token expires.
  * @property {string} [session] "default" if left out.
+ * @property {string} [agent] One of the gateway's agents.
  * @property {{id?: string, timezone?: string, html?: boolean, approve?: boolean}} [device]
  *   A second client with the same id and session replaces the first. The time zone is this device's if left out.
  * @property {object} [context] Data that the model sees with each message.
@@ -42,6 +47,7 @@ const TOO_LARGE = 1009;
 export class Client {
   #link;
   #tools;
+  #drafts = new Drafts();
   #session;
   #state = initialState;
   // The snapshot lags the state while catching up, so that a view never shows half of it.
@@ -55,7 +61,7 @@ export class Client {
   #retry;
 
   /** @param {Options} options */
-  constructor({ url, token, session, device, context, tools = [], WebSocket = globalThis.WebSocket }) {
+  constructor({ url, token, session, agent, device, context, tools = [], WebSocket = globalThis.WebSocket }) {
     if (!WebSocket) throw new TypeError('This runtime has no WebSocket: pass one, such as the "ws" package, as the WebSocket option.');
     if (!token) throw new TypeError("The token option is missing: pass a token, or a function that returns one.");
     const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -63,12 +69,18 @@ export class Client {
     this.url = baseURL(url);
     this.#session = session || "default";
     this.#tools = new ToolRunner(tools, (command) => this.#link.send(command));
+    /** @readonly The session's sound, as PCM. In a page, a Microphone drives it. */
+    this.voice = new Voice(
+      (message) => this.#link.send(message),
+      (speaking) => this.#dispatch({ type: "local.speaking", speaking }),
+    );
     this.#link = new Link({
       url: `${this.url.replace("http", "ws")}v1/ws`,
       token,
       WebSocket,
-      hello: () => ({ session, context, tools, device: { timezone, ...device }, after: this.#state.seq, epoch: this.#state.epoch }),
+      hello: () => ({ session, agent, context, tools, device: { timezone, ...device }, after: this.#state.seq, epoch: this.#state.epoch }),
       onEvent: (event) => this.#receive(event),
+      onSound: (samples) => this.voice.play(samples),
       onDown: (status, reason, code) => this.#down(status, reason, code),
     });
     this.#link.open();
@@ -109,6 +121,17 @@ export class Client {
   }
 
   /**
+   * Says what the user will probably send, so that the answer can be begun in private. The empty text withdraws it.
+   * A refusal is never an error of the state.
+   * @param {string} text
+   * @param {Pick<Outgoing, "context">} [options] As the message will have them.
+   * @returns {boolean} False if offline, or over the rate.
+   */
+  draft(text, { context } = {}) {
+    return this.#state.status === "online" && this.#drafts.admit(text) && this.#link.send({ type: "message.draft", id: Drafts.ID, text, context });
+  }
+
+  /**
    * Takes a message out of the outbox, so that it is not sent again.
    * @param {string} id
    */
@@ -128,9 +151,9 @@ export class Client {
   // The next five commands are not kept for later, since they may be wrong by
   // then. Each returns false if there is no connection.
 
-  /** Stops the running turn. */
+  /** Stops the running turn, and the speech that is playing here. */
   cancelTurn() {
-    return this.#link.send({ type: "turn.cancel", turn: this.#state.turn ?? undefined });
+    return this.#link.send({ type: "turn.cancel", turn: this.#state.turn ?? undefined, played_ms: this.voice.hush() });
   }
 
   /**
@@ -219,7 +242,9 @@ export class Client {
   #receive(event) {
     if (event.type === "ready") this.#catchingUp = true;
     if (event.type === "synced") this.#catchingUp = false;
-    this.#state = reduce(this.#state, event);
+    const harmless = event.type === "error" && (event.id === Drafts.ID || this.voice.expects(event));
+    if (!harmless) this.#state = reduce(this.#state, event);
+    this.voice.receive(event);
     // Resend before subscribers run, so that what they send comes after.
     if (event.type === "synced") this.#resend();
     if (event.type === "error" && event.code === "unavailable") this.#retry ??= setTimeout(() => this.#resend(), RETRY_MS);
@@ -238,7 +263,9 @@ export class Client {
     this.#stopRetry();
     this.#tools.abort();
     if (code === TOO_LARGE) this.#failLargest();
-    this.#dispatch({ type: "local.status", status, reason });
+    this.#state = reduce(this.#state, { type: "local.status", status, reason });
+    this.voice.disconnected(status === "reconnecting");
+    this.#publish();
   }
 
   // The gateway cannot name a message that it would not read, and sending it again would end every new socket.

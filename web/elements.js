@@ -11,9 +11,12 @@ import { chatStyle } from "./ui/chat-style.js";
 import { chatView } from "./ui/chat.js";
 import { ClientElement } from "./ui/element.js";
 
-export { Client } from "./client.js";
+export { Client, Microphone } from "./client.js";
 
-/** The conversation, with approvals, jobs and a box to type in. Give it a height. */
+/**
+ * The conversation, with approvals, jobs, a box to type in and a microphone. Give it a height.
+ * The attribute "drafts" sends drafts when typing pauses, and "push-to-talk" is the microphone's mode.
+ */
 export class ChatElement extends ClientElement {
   constructor() {
     super(chatStyle, chatView);

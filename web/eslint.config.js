@@ -7,6 +7,7 @@ export default [
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   // The client also runs in Node, so only the app and the elements may use the page.
   { files: ["client.js", "core/**"], languageOptions: { globals: globals["shared-node-browser"] } },
-  { files: ["app.js", "elements.js", "app/**", "sandbox/**", "ui/**"], languageOptions: { globals: globals.browser } },
+  { files: ["app.js", "elements.js", "app/**", "audio/**", "sandbox/**", "ui/**"], languageOptions: { globals: globals.browser } },
+  { files: ["audio/worklet.js"], languageOptions: { globals: globals.audioWorklet } },
   { files: ["test/**"], languageOptions: { globals: globals.node } },
 ];

@@ -16,7 +16,7 @@ import (
 // The patterns name the app's files, so that tests, tool settings and
 // node_modules stay out of the binary.
 //
-//go:embed index.html icon.svg app.css app.js client.js elements.js core/*.js ui/*.js app/*.js
+//go:embed index.html icon.svg app.css app.js client.js elements.js audio/*.js core/*.js ui/*.js app/*.js
 var files embed.FS
 
 var (

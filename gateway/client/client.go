@@ -20,7 +20,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/unirealtime/unirealtime/events"
 )
@@ -33,7 +36,9 @@ type Config struct {
 	Token func(context.Context) (string, error)
 
 	Session string // "" is "default"
-	Device  events.Device
+	Agent   string // "" is the gateway's choice
+	// Device, if its Audio is set, takes the voice whenever it speaks or sends a message.
+	Device events.Device
 	// After and Epoch resume from a transcript that the program has kept.
 	After int64
 	Epoch string
@@ -68,7 +73,12 @@ type Client struct {
 	end    context.CancelCauseFunc
 	done   chan struct{}
 
-	hello events.Hello // with the cursor; owned by Dial, then by run
+	pace *rate.Limiter          // of sound
+	take atomic.Pointer[[]byte] // the last voice.take, until a voice.release
+
+	// These are owned by Dial, then by run.
+	hello     events.Hello // with the cursor
+	displaced bool         // the voice has gone to another device since it was here
 }
 
 // Dial connects, and returns once the gateway has accepted the token. It tries
@@ -90,7 +100,8 @@ func Dial(ctx context.Context, cfg Config) (*Client, error) {
 		outbox: newOutbox(),
 		events: make(chan events.Event, 16),
 		done:   make(chan struct{}),
-		hello:  events.Hello{Session: cfg.Session, Device: cfg.Device, After: cfg.After, Epoch: cfg.Epoch, Context: cfg.Context},
+		pace:   rate.NewLimiter(soundRate, soundRate/4),
+		hello:  events.Hello{Session: cfg.Session, Agent: cfg.Agent, Device: cfg.Device, After: cfg.After, Epoch: cfg.Epoch, Context: cfg.Context},
 	}
 	for _, t := range cfg.Tools {
 		if t.Run == nil {
@@ -113,8 +124,8 @@ func Dial(ctx context.Context, cfg Config) (*Client, error) {
 	return c, nil
 }
 
-// Next returns the next event, in order. Besides the gateway's events there is
-// *[Disconnected]. The error is ctx's, after which Next may be called again, or
+// Next returns the next event, in order. Besides the gateway's events there are
+// *[Sound] and *[Disconnected]. The error is ctx's, after which Next may be called again, or
 // the reason why the client has ended: [ErrClosed] or a *[CloseError].
 func (c *Client) Next(ctx context.Context) (events.Event, error) {
 	select {
@@ -143,7 +154,8 @@ func (c *Client) Events(ctx context.Context) iter.Seq2[events.Event, error] {
 // as there is a socket; a refusal comes back as an *[events.Error] event.
 //
 // An *[events.MessageSend] gets an id if it has none, and is resent until the
-// gateway acknowledges or refuses it. Any other command is written once.
+// gateway acknowledges or refuses it. An *[events.VoiceTake] is repeated on each
+// new socket, until the voice is released or moves. Any other command is written once.
 func (c *Client) Send(command events.Command) error {
 	if err := context.Cause(c.ctx); err != nil {
 		return err
@@ -158,7 +170,13 @@ func (c *Client) Send(command events.Command) error {
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", command.CommandType(), err)
 	}
-	return c.outbox.add(id, data)
+	switch command.(type) {
+	case *events.VoiceTake:
+		c.take.Store(&data)
+	case *events.VoiceRelease:
+		c.take.Store(nil)
+	}
+	return c.outbox.add(parcel{message: id, data: data})
 }
 
 // Say sends text as a message, and returns the id that its [events.MessageAdded] will have.

@@ -170,11 +170,10 @@ func TestAResetMovesTheCursorBackAndPausesGrow(t *testing.T) {
 	}
 }
 
-func TestSkipsUnknownEventsAndAudio(t *testing.T) {
+func TestSkipsUnknownEvents(t *testing.T) {
 	s := start(t, client.Config{})
 	await[*events.Ready](s)
 	_ = s.socket.Write(s.ctx, websocket.MessageText, []byte(`{"type":"weather.changed"}`))
-	_ = s.socket.Write(s.ctx, websocket.MessageBinary, []byte{1, 2})
 	s.send(&events.Pong{})
 	if e, err := s.client.Next(s.ctx); err != nil || e.EventType() != "pong" {
 		t.Errorf("got %v, %v", e, err)

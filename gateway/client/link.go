@@ -49,10 +49,15 @@ func (c *Client) connect(ctx context.Context) (*link, error) {
 	}
 	conn.SetReadLimit(maxEvent)
 	l := &link{conn: conn, token: hello.Token}
-	if err := l.greet(ctx, &hello); err != nil {
+	err = l.greet(ctx, &hello)
+	if take := c.take.Load(); err == nil && take != nil && !c.displaced {
+		err = conn.Write(ctx, websocket.MessageText, *take)
+	}
+	if err != nil {
 		_ = conn.CloseNow()
 		return nil, err
 	}
+	c.outbox.setOnline(true)
 	return l, nil
 }
 
@@ -98,7 +103,7 @@ func (l *link) receive(ctx context.Context) (events.Event, error) {
 			return nil, err
 		}
 		if kind != websocket.MessageText {
-			continue
+			return &Sound{PCM: data}, nil
 		}
 		if e, err := events.Unmarshal(data); !errors.Is(err, events.ErrUnknownType) {
 			return e, err
@@ -119,6 +124,7 @@ func (c *Client) serve(l *link) error {
 	drop(c.read(ctx, l))
 	_ = l.conn.CloseNow()
 	workers.Wait()
+	c.outbox.setOnline(false)
 	l.calls.running.Wait()
 
 	err := context.Cause(ctx)
@@ -145,6 +151,8 @@ func (c *Client) read(ctx context.Context, l *link) (err error) {
 			c.hello.Epoch, c.hello.After, c.hello.History = e.Epoch, max(e.First-1, 0), nil
 		case *events.Synced:
 			c.hello.After = max(c.hello.After, l.ready.Seq)
+		case *events.VoiceMoved:
+			c.displaced = !e.Yours
 		case *events.CallAssigned:
 			c.assign(ctx, l, e)
 		case *events.CallWithdrawn:
@@ -173,10 +181,7 @@ func (c *Client) write(ctx context.Context, l *link) {
 	for {
 		closing := c.ctx.Err() != nil
 		for p, ok := c.outbox.next(); ok; p, ok = c.outbox.next() {
-			if len(p.data) > len(l.largest.data) {
-				l.largest = p
-			}
-			if l.conn.Write(ctx, websocket.MessageText, p.data) != nil {
+			if l.post(ctx, p) != nil {
 				return
 			}
 		}
@@ -193,6 +198,20 @@ func (c *Client) write(ctx context.Context, l *link) {
 			return
 		}
 	}
+}
+
+func (l *link) post(ctx context.Context, p parcel) (err error) {
+	if p.written == nil {
+		if len(p.data) > len(l.largest.data) {
+			l.largest = p
+		}
+		return l.conn.Write(ctx, websocket.MessageText, p.data)
+	}
+	if l.conn.Write(ctx, websocket.MessageBinary, p.data) != nil {
+		err = ErrOffline
+	}
+	p.written <- err
+	return err
 }
 
 // watch returns when the link is dead, or has had its time to close.

@@ -17,23 +17,28 @@ type outbox struct {
 	unsent  []parcel
 	awaited []parcel // messages written on this socket
 	bytes   int
+	online  bool
 }
 
 type parcel struct {
 	message string // its id, or "" for any other command
 	data    []byte
+	written chan<- error // set for sound, and told once
 }
 
 func newOutbox() *outbox { return &outbox{wake: make(chan struct{}, 1)} }
 
-func (o *outbox) add(message string, data []byte) error {
+func (o *outbox) add(p parcel) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.bytes+len(data) > maxOutbox {
+	if p.written != nil && !o.online {
+		return ErrOffline
+	}
+	if o.bytes+len(p.data) > maxOutbox {
 		return events.Errorf(events.CodeOverLimit, "more than %d MiB would be waiting for the gateway: send less, or later", maxOutbox>>20)
 	}
-	o.bytes += len(data)
-	o.unsent = append(o.unsent, parcel{message, data})
+	o.bytes += len(p.data)
+	o.unsent = append(o.unsent, p)
 	select {
 	case o.wake <- struct{}{}:
 	default:
@@ -56,6 +61,20 @@ func (o *outbox) next() (parcel, bool) {
 		o.bytes -= len(p.data)
 	}
 	return p, true
+}
+
+// setOnline says whether there is a socket. Sound does not wait for one.
+func (o *outbox) setOnline(online bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.online = online
+	o.unsent = slices.DeleteFunc(o.unsent, func(p parcel) bool {
+		if p.written != nil {
+			o.bytes -= len(p.data)
+			p.written <- ErrOffline
+		}
+		return p.written != nil
+	})
 }
 
 // rewind has every unsettled message written again, ahead of newer commands.

@@ -2,6 +2,7 @@
 
 import { request } from "../core/http.js";
 import { claims } from "../core/link.js";
+import { store, stored } from "./storage.js";
 
 export const gateway = new URL("..", import.meta.url);
 // Two gateways may be mounted on one origin.
@@ -9,25 +10,13 @@ export const TOKEN_KEY = `unirealtime.token:${gateway.pathname}`;
 
 const HOUR_MS = 3_600_000;
 
-export function storedToken() {
-  try {
-    return localStorage.getItem(TOKEN_KEY) ?? "";
-  } catch {
-    return "";
-  }
-}
+export const storedToken = () => stored(TOKEN_KEY);
 
 /**
  * Keeps a token for reloads and other tabs. The empty one signs them out.
  * @param {string} token
  */
-export function storeToken(token) {
-  try {
-    localStorage.setItem(TOKEN_KEY, token);
-  } catch {
-    // Site data is blocked, so the sign-in lasts as long as this page.
-  }
-}
+export const storeToken = (token) => store(TOKEN_KEY, token);
 
 /**
  * Returns the token that a sign-in link holds, or that a link for adding a device gives.

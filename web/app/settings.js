@@ -1,8 +1,9 @@
-// The user's devices and remembered grants.
+// The user's devices, remembered grants and preferences.
 
 import { countdown } from "../ui/countdown.js";
 import { fill, h } from "../ui/dom.js";
 import { confirming, fillList, label, openPanel, when } from "./panel.js";
+import { preferenceRows } from "./preferences.js";
 
 /** @import {Client} from "../client.js" */
 
@@ -11,8 +12,8 @@ import { confirming, fillList, label, openPanel, when } from "./panel.js";
 
 const POLL_MS = 2000;
 
-/** @type {(client: Client, signOut: () => void) => void} */
-export function openSettings(client, signOut) {
+/** @type {(client: Client, chat: HTMLElement, signOut: () => void) => void} */
+export function openSettings(client, chat, signOut) {
   const { dialog, body, attempt } = openPanel("Settings", "end");
   const [devices, grants] = [h("ul", { class: "devices" }), h("ul", { class: "grants" })];
   const invitation = h("div", { class: "invitation", role: "status" });
@@ -66,10 +67,11 @@ export function openSettings(client, signOut) {
     }, POLL_MS);
   }
 
-  const { user, model } = client.getSnapshot();
+  const { user, model, canSpeak } = client.getSnapshot();
   body.append(
     h("section", {}, h("h3", {}, "Devices"), devices, h("button", { click: () => attempt(invite) }, "Add a device"), invitation),
     h("section", {}, h("h3", {}, "Remembered approvals"), grants),
+    h("section", {}, h("h3", {}, "In this browser"), h("ul", { class: "preferences" }, ...preferenceRows(chat, canSpeak))),
     h("section", {}, h("h3", {}, "Account"), h("ul", {}, h("li", {}, h("div", { class: "label" }, ...label(user, `Model: ${model}`)), confirming("Sign out", "of this browser", signOut)))),
   );
   void attempt(() => Promise.all([loadDevices(), loadGrants()]));

@@ -8,7 +8,8 @@
 /**
  * The part of a WebSocket that is used: the browser's fits, and so does that of the "ws" package.
  * @typedef {object} Socket
- * @property {(data: string) => void} send
+ * @property {(data: string | Int16Array<ArrayBuffer>) => void} send
+ * @property {string} binaryType
  * @property {() => void} close
  * @property {(type: any, listener: (event: any) => void) => void} addEventListener
  */
@@ -20,6 +21,7 @@
  * @property {new (url: string) => Socket} WebSocket
  * @property {() => object} hello The fields of hello, asked for on each dial.
  * @property {(event: GatewayEvent) => void} onEvent
+ * @property {(samples: Int16Array) => void} onSound
  * @property {(status: Status, reason: string, code?: number) => void} onDown
  */
 
@@ -80,12 +82,12 @@ export class Link {
   }
 
   /**
-   * @param {{type: string} & Record<string, unknown>} command
+   * @param {({type: string} & Record<string, unknown>) | Int16Array<ArrayBuffer>} message A command, or sound.
    * @returns {boolean} Whether there was a socket to send it on.
    */
-  send(command) {
+  send(message) {
     if (!this.#dial?.ready) return false;
-    this.#dial.socket?.send(JSON.stringify(command));
+    this.#dial.socket?.send(message instanceof Int16Array ? message : JSON.stringify(message));
     return true;
   }
 
@@ -101,19 +103,20 @@ export class Link {
 
   /** @param {Dial} dial */
   async #connect(dial) {
-    const { url, WebSocket, hello, onEvent } = this.#options;
+    const { url, WebSocket, hello, onEvent, onSound } = this.#options;
     dial.token = await this.#token();
     if (dial !== this.#dial) return;
     if (dial.token === this.#refused?.token) return this.#stop("unauthorized", this.#refused.reason);
 
     const socket = (dial.socket = new WebSocket(url));
+    socket.binaryType = "arraybuffer";
     socket.addEventListener("open", () => {
       if (dial === this.#dial) socket.send(JSON.stringify({ type: "hello", token: dial.token, ...hello() }));
     });
     socket.addEventListener("message", ({ data }) => {
       if (dial !== this.#dial) return;
       dial.silentBeats = 0;
-      if (typeof data !== "string") return;
+      if (typeof data !== "string") return onSound(new Int16Array(data));
       const event = JSON.parse(data);
       if (event.type === "ready") {
         dial.ready = true;

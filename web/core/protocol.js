@@ -30,7 +30,7 @@
 
 /**
  * @typedef {Stamp & (
- *   | {type: "message.added", message: string, role: "user" | "assistant" | "impulse", text: string, content: Block[] | null, interrupted?: boolean, kind?: string}
+ *   | {type: "message.added" | "message.updated", message: string, role: "user" | "assistant" | "impulse", text: string, content: Block[] | null, interrupted?: boolean, kind?: string}
  *   | {type: "turn.started", turn: string}
  *   | {type: "turn.resumed", turn: string}
  *   | {type: "turn.done", turn: string, status: TurnOutcome, usage?: Usage, error?: Failure}
@@ -94,6 +94,16 @@
  * @property {string} user
  * @property {string} device
  * @property {string} model
+ * @property {string} agent
+ * @property {boolean} [voice]
+ */
+
+/**
+ * @typedef {object} Audio How a device sends and plays sound, which is mono 16-bit PCM.
+ * @property {number} rate Samples a second, from 8,000 to 48,000.
+ * @property {number} [buffer_ms] The most sound that the device can hold. Speech is paced to it.
+ * @property {boolean} [push_to_talk] All sound sent is speech, and a commit ends it.
+ * @property {boolean} [speak_cards] Have pushed cards read out.
  */
 
 /**
@@ -117,6 +127,13 @@
  *   | {type: "job.updated"} & Job
  *   | {type: "impulse.queued"} & Impulse
  *   | {type: "impulse.settled", impulse: string, outcome: string}
+ *   | {type: "voice.moved", device: string, yours: boolean}
+ *   | {type: "speech.started"}
+ *   | {type: "speech.partial", text: string}
+ *   | {type: "speech.stopped"}
+ *   | {type: "audio.started", message: string, rate: number}
+ *   | {type: "audio.done", message: string}
+ *   | {type: "audio.clear", message: string}
  * } GatewayEvent
  */
 

@@ -20,6 +20,11 @@ import { append, emptyLog, prepend } from "./transcript.js";
  * @property {string} user
  * @property {string} device
  * @property {string} model
+ * @property {string} agent
+ * @property {boolean} canSpeak The agent has a voice.
+ * @property {"none" | "here" | "elsewhere"} voice Which device speaks and listens, as far as this one has been told.
+ * @property {string | null} hearing What the user has said so far, while they speak on any device.
+ * @property {boolean} speaking This device is playing a reply.
  * @property {string} epoch
  * @property {number} seq The last fact held.
  * @property {number} first The first fact held. Above 1, there are older pages.
@@ -45,6 +50,7 @@ import { append, emptyLog, prepend } from "./transcript.js";
  *   | {type: "local.send", message: Outgoing}
  *   | {type: "local.discard", id: string}
  *   | {type: "local.dismiss", card: Pick<Card, "card" | "everyone">}
+ *   | {type: "local.speaking", speaking: boolean}
  *   | {type: "local.older"}
  *   | {type: "local.clear"}
  * } Action
@@ -58,6 +64,11 @@ export const initialState = {
   user: "",
   device: "",
   model: "",
+  agent: "",
+  canSpeak: false,
+  voice: "none",
+  hearing: null,
+  speaking: false,
   epoch: "",
   seq: 0,
   first: 1,
@@ -110,6 +121,15 @@ export function reduce(state, event) {
     case "message.repeated":
       return settle(state, event.message);
 
+    case "voice.moved":
+      return { ...state, voice: event.yours ? "here" : event.device ? "elsewhere" : "none" };
+    case "speech.started":
+      return { ...state, hearing: "" };
+    case "speech.partial":
+      return state.hearing === null ? state : { ...state, hearing: event.text };
+    case "speech.stopped":
+      return { ...state, hearing: null };
+
     case "card.shown":
       return { ...state, cards: put(state.cards, event, cardKey) };
     case "card.dismissed": {
@@ -130,7 +150,9 @@ export function reduce(state, event) {
       return { ...state, impulses: drop(state.impulses, (i) => i.impulse === event.impulse) };
 
     case "local.status":
-      return { ...state, status: event.status, reason: event.reason, loadingOlder: false };
+      return { ...state, status: event.status, reason: event.reason, loadingOlder: false, voice: "none", hearing: null };
+    case "local.speaking":
+      return { ...state, speaking: event.speaking };
     case "local.send":
       return { ...state, outbox: put(state.outbox, event.message, (m) => m.id), error: null };
     case "local.discard":
@@ -150,12 +172,12 @@ export function reduce(state, event) {
 }
 
 /** @type {(state: State, event: Ready) => State} */
-function ready(state, { session, user, device, model, epoch, reset, first }) {
+function ready(state, { session, user, device, model, agent, voice = false, epoch, reset, first }) {
   const continues = !reset && first === state.seq + 1;
   return {
     ...state,
     ...(continues ? {} : { ...emptyLog, turn: null, first, seq: first - 1 }),
-    ...{ session, user, device, model, epoch },
+    ...{ session, user, device, model, agent, canSpeak: voice, epoch },
     ...{ streaming: null, queued: [], cards: [], dismissed: null, approvals: [], jobs: [], impulses: [], error: null },
   };
 }

@@ -28,7 +28,7 @@
  */
 
 /**
- * @typedef {object} TurnEntry A turn that did not complete.
+ * @typedef {object} TurnEntry A turn that did not complete, or that did with no reply.
  * @property {"turn"} kind
  * @property {number} seq
  * @property {string} time
@@ -42,7 +42,7 @@
 /**
  * @typedef {object} Log
  * @property {readonly Entry[]} transcript Oldest first.
- * @property {readonly Fact[]} orphans Facts of calls whose request is on a page not loaded yet.
+ * @property {readonly Fact[]} orphans Facts about what is on a page not loaded yet.
  */
 
 /** @type {Log} */
@@ -58,11 +58,12 @@ export function append({ transcript, orphans }, fact) {
   const { seq, time } = fact;
   /** @param {Entry} entry */
   const add = (entry) => ({ transcript: [...transcript, entry], orphans });
-  /** @type {(call: string, change: Partial<CallEntry>) => Log} */
-  const amend = (call, change) => {
-    const at = transcript.findLastIndex((entry) => entry.kind === "call" && entry.id === call);
-    if (at < 0) return { transcript, orphans: [...orphans, fact] };
-    return { transcript: transcript.with(at, { .../** @type {CallEntry} */ (transcript[at]), ...change }), orphans };
+  const orphan = () => ({ transcript, orphans: [...orphans, fact] });
+  /** @type {(kind: Entry["kind"], id: string, change: Partial<CallEntry> | Partial<MessageEntry>) => Log} */
+  const amend = (kind, id, change) => {
+    const at = transcript.findLastIndex((entry) => entry.kind === kind && entry.id === id);
+    if (at < 0) return orphan();
+    return { transcript: transcript.with(at, /** @type {Entry} */ ({ ...transcript[at], ...change })), orphans };
   };
 
   switch (fact.type) {
@@ -70,17 +71,22 @@ export function append({ transcript, orphans }, fact) {
       const { message: id, role, text, content, interrupted = false, kind: topic } = fact;
       return add({ kind: "message", seq, time, id, role, text, content: content ?? [], interrupted, topic });
     }
+    case "message.updated":
+      return amend("message", fact.message, { text: fact.text, content: fact.content ?? [], interrupted: fact.interrupted ?? false });
     case "call.requested": {
       const { call: id, tool } = fact;
       return add({ kind: "call", seq, time, id, tool, arguments: fact.arguments, status: "requested", content: [] });
     }
     case "call.started":
-      return amend(fact.call, { status: "running" });
+      return amend("call", fact.call, { status: "running" });
     case "call.done":
-      return amend(fact.call, { status: fact.status, content: fact.content ?? [] });
-    case "turn.done":
-      if (fact.status === "completed") break;
+      return amend("call", fact.call, { status: fact.status, content: fact.content ?? [] });
+    case "turn.done": {
+      const last = transcript.at(-1);
+      if (fact.status === "completed" && !last) return orphan();
+      if (fact.status === "completed" && last?.kind === "message" && last.role === "assistant") break;
       return add({ kind: "turn", seq, time, id: fact.turn, status: fact.status, error: fact.error });
+    }
   }
   return { transcript, orphans };
 }

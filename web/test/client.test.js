@@ -12,7 +12,7 @@ async function setUp(t, options) {
       super();
       sockets.push(Object.assign(this, { url, at: Date.now() }));
     }
-    send = (data) => this.sent.push(JSON.parse(data));
+    send = (data) => this.sent.push(typeof data === "string" ? JSON.parse(data) : { type: "sound", samples: [...data] });
     close = () => (this.closed = true);
     emit = (type, fields) => this.dispatchEvent(Object.assign(new Event(type), fields));
     end = (code, reason = "") => this.emit("close", { code, reason });
@@ -167,4 +167,75 @@ test("close ends the redialling", async (t) => {
   client.close();
   await pass(30_000);
   assert.deepEqual([sockets.length, state().status], [1, "closed"]);
+});
+
+/** A client that has the voice at 8 samples a millisecond, with a speaker that plays when the test says. */
+async function withVoice(t) {
+  const rig = await setUp(t);
+  const speaker = { queued: 0, losses: 0, play: (samples) => (speaker.queued += samples.length), held: () => speaker.queued, clear: () => (speaker.queued = 0), lost: () => speaker.losses++ };
+  rig.client.voice.take({ rate: 8000 }, speaker);
+  const socket = rig.sockets[0].accept(moved("here"));
+  const sound = (ms) => socket.emit("message", { data: new ArrayBuffer(16 * ms) });
+  const utter = (message, ms) => (socket.receive({ type: "audio.started", message }), sound(ms));
+  const reports = () => socket.commands("audio.played").map((c) => `${c.message} ${c.played_ms}`);
+  return { ...rig, speaker, socket, sound, utter, reports };
+}
+
+const moved = (device) => ({ type: "voice.moved", device, yours: device === "here" });
+
+test("a clear is answered with the speaker's position, whichever reply the gateway guessed", async (t) => {
+  const { speaker, socket, utter, reports, state } = await withVoice(t);
+  for (const [played, want] of [[0, "a 0"], [700, "a 700"], [1000, "b 0"], [1250, "b 250"], [3000, "b 2000"]]) {
+    utter("a", 1000);
+    utter("b", 2000);
+    speaker.queued -= 8 * played;
+    socket.receive({ type: "audio.clear", message: "b" });
+    assert.deepEqual([reports().at(-1), speaker.queued, state().speaking], [want, 0, false]);
+  }
+});
+
+test("the position is reported while it moves, and a cancel carries it", async (t) => {
+  const { client, speaker, socket, sound, utter, reports, pass } = await withVoice(t);
+  utter("a", 5000);
+  speaker.queued -= 8 * 900;
+  await pass(3000);
+  assert.deepEqual(reports(), ["a 900"]);
+  speaker.queued -= 8 * 50;
+  client.cancelTurn();
+  sound(100);
+  socket.receive({ type: "audio.clear", message: "a" });
+  assert.deepEqual([socket.commands("turn.cancel")[0].played_ms, reports().at(-1), speaker.queued], [950, "a 950", 0]);
+});
+
+test("the voice is taken again until it moves, and sound that crossed the move is no error", async (t) => {
+  const { client, speaker, socket, redial, state } = await withVoice(t);
+  socket.end(1006);
+  assert.equal(await client.voice.send(Int16Array.of(1)), false);
+  const second = (await redial()).accept(moved("hall"), moved("here"));
+  await client.voice.send(Int16Array.of(2, 3));
+  assert.deepEqual(second.sent.slice(1).map((c) => c.audio ?? c.samples), [{ rate: 8000 }, [2, 3]]);
+  const conflict = { type: "error", code: "conflict", message: "why" };
+  second.receive(moved("hall"), conflict);
+  assert.deepEqual([speaker.losses, state().voice, state().error], [1, "elsewhere", null]);
+  second.receive({ type: "pong" }, conflict);
+  assert.equal(state().error.code, "conflict");
+  second.end(1006);
+  assert.deepEqual((await redial()).accept().commands("voice.take"), []);
+});
+
+test("a recording is paced", async (t) => {
+  const { client, socket } = await withVoice(t);
+  void client.voice.send(new Int16Array(1_000_000));
+  const bytes = socket.commands("sound").reduce((sum, { samples }) => sum + 2 * samples.length, 0);
+  assert.ok(bytes > 0 && bytes < 480_000, `${bytes} bytes at once`);
+});
+
+test("drafts keep to their rate, and a refused one is no error", async (t) => {
+  const { client, sockets, state } = await setUp(t, { agent: "cook" });
+  const socket = sockets[0].accept();
+  assert.equal(socket.sent[0].agent, "cook");
+  for (let i = 0; i < 40; i++) client.draft(`text ${i}`);
+  assert.equal(socket.commands("message.draft").length, 30);
+  socket.receive({ type: "error", code: "over_limit", message: "why", id: socket.sent.at(-1).id });
+  assert.deepEqual([state().error, client.draft("")], [null, true]);
 });

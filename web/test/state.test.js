@@ -115,3 +115,20 @@ test("approvals, jobs and impulses leave when they are settled", () => {
     assert.deepEqual(run([begin, end])[list], []);
   }
 });
+
+test("an update finds its message, and an empty reply is an entry, wherever the page is cut", () => {
+  const log = [
+    said(1, "user", "u", ""),
+    said(2, "assistant", "a", "one two"),
+    { type: "turn.done", seq: 3, turn: "t1", status: "completed" },
+    { ...said(4, "user", "u", "Count"), type: "message.updated" },
+    { ...said(5, "assistant", "a", "one"), type: "message.updated", interrupted: true },
+    said(6, "user", "v"),
+    { type: "turn.done", seq: 7, turn: "t2", status: "completed" },
+  ];
+  for (let cut = 0; cut <= log.length; cut++) {
+    const state = run([ready({ first: cut + 1 }), ...log.slice(cut), { type: "history.page", facts: log.slice(0, cut), more: false }]);
+    const summary = state.transcript.map((entry) => `${entry.seq} ${entry.text ?? entry.status}${entry.interrupted ? "…" : ""}`);
+    assert.deepEqual([summary, state.orphans], [["1 Count", "2 one…", "6 v", "7 completed"], []]);
+  }
+});

@@ -2,6 +2,7 @@
 
 import { cardKey } from "../core/state.js";
 import { Alarm } from "./alarm.js";
+import { announcer } from "./announcer.js";
 import { countdown } from "./countdown.js";
 import { fill, h, icon, keyed } from "./dom.js";
 import { Sandbox } from "./sandbox.js";
@@ -17,6 +18,7 @@ const DISMISS_KEYS = ["Delete", "Backspace", "Escape"];
 export function cardsView(client, host) {
   const stack = h("section", { class: "stack", "aria-label": "Cards", "aria-live": "polite" });
   const alarm = new Alarm();
+  const region = announcer("alert");
   /** @type {Map<string, Slot>} Oldest first. A card that has ended keeps its slot until its script has had its say. */
   const slots = new Map();
   const place = keyed(stack, (/** @type {Slot} */ slot) => cardKey(slot.card), (slot) => slot.node);
@@ -43,10 +45,12 @@ export function cardsView(client, host) {
   scheme.onchange = () => slots.forEach((slot) => slot.sandbox?.sendTheme());
 
   return {
-    nodes: [stack],
+    nodes: [stack, region.node],
     // Not deferred to a frame: a hidden tab gets none, and must still ring.
     update({ cards, dismissing, dismissed }) {
       if (cards === shown) return;
+      const rang = new Set(shown?.filter((card) => card.alarm).map(alarmWords));
+      region.say(cards.filter((card) => card.alarm).map(alarmWords).filter((words) => !rang.has(words)));
       shown = cards;
       const live = new Map(cards.map((card) => [cardKey(card), card]));
       for (const [key, card] of live) {
@@ -64,12 +68,16 @@ export function cardsView(client, host) {
     },
     stop() {
       alarm.set(false);
+      region.stop();
       scheme.onchange = null;
       for (const slot of slots.values()) slot.sandbox?.close();
       slots.clear();
     },
   };
 }
+
+/** @param {Card} card */
+const alarmWords = ({ title, fallback, message = fallback }) => ["Alarm", title, message].filter(Boolean).join(": ");
 
 /** One card's place in the stack: its body, and the ways to dismiss it. */
 class Slot {

@@ -19,6 +19,9 @@ export const chatStyle = css`
   .entry { position: relative; margin-top: 1em; }
   .user { display: grid; justify-items: end; gap: 0.2em; margin-top: 1.5em; }
   .bubble { max-width: 85%; padding: 0.55em 1em; border-radius: 1.2em 1.2em 0.35em; background: var(--tint); white-space: pre-wrap; }
+  .unwritten { display: flex; align-items: center; gap: 0.4em; color: var(--muted); }
+  .hearing .bubble { outline: 1px dashed var(--accent); outline-offset: -1px; background: none; }
+  .welcome:has(~ .hearing > *) { display: none; }
   .media { display: flex; flex-wrap: wrap; gap: 0.4em; }
   .user .media { justify-content: end; }
   .media img { display: block; height: 11em; min-width: 4em; max-width: 100%; border-radius: 0.9em; background: var(--shade); object-fit: scale-down; }
@@ -95,6 +98,13 @@ export const chatStyle = css`
   .connection { text-align: center; }
   .connection:not(:empty) { padding-top: 0.5em; animation: late 1s; }
   .connection[data-status="reconnecting"] { color: var(--warning); }
+
+  .voice { flex-wrap: wrap; gap: 0.2em 0.6em; border-color: transparent; background: var(--tint); overflow-wrap: normal; }
+  .voice .hold { flex: 1 0 calc(100% + 0.65em); max-width: none; min-height: 3.2em; margin: 0 0 0.1em -0.65em; border-radius: 0.8em; background: var(--surface); font-size: 1em; touch-action: none; user-select: none; -webkit-user-select: none; }
+  .voice .hold[aria-pressed="true"] { background: var(--accent); color: var(--on-accent); }
+  .level { flex: none; width: 3.5em; height: 0.4em; overflow: hidden; border-radius: 1em; background: color-mix(in srgb, var(--accent) 22%, transparent); }
+  .level i { display: block; height: 100%; background: var(--accent); scale: 0 1; transform-origin: left; transition: scale 0.08s linear; }
+  .composer button[aria-pressed="true"] { background: var(--tint); border-color: var(--accent); color: var(--accent); }
 
   .composer { display: flex; flex-wrap: wrap; align-items: end; gap: 0 0.3em; margin-top: 0.6em; padding: 0.4em; border: 1px solid var(--line); border-radius: 1.7em; background: var(--surface); box-shadow: var(--shadow); }
   .composer:has(textarea:focus) { border-color: var(--accent); }

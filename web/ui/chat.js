@@ -1,12 +1,14 @@
 // The view inside <uni-chat>.
 
 import { activityView } from "./activity.js";
+import { announcer, chatNews } from "./announcer.js";
 import { composerView } from "./composer.js";
 import { fill, h, icon, keyed } from "./dom.js";
-import { drawEntry, userMessage } from "./entries.js";
+import { drawEntry, unwritten, userMessage } from "./entries.js";
 import { media } from "./media.js";
 import { prose } from "./prose.js";
 import { scrollerView } from "./scroller.js";
+import { voiceView } from "./voice.js";
 import { welcomeView } from "./welcome.js";
 
 /** @import {Client, State} from "../client.js" */
@@ -22,23 +24,24 @@ const CONNECTION = {
   closed: "Disconnected.",
 };
 
-/** @type {(client: Client) => View} */
-export function chatView(client) {
+/** @type {(client: Client, host: HTMLElement) => View} */
+export function chatView(client, host) {
   const older = h("button", { class: "older", click: () => client.loadOlder() }, "Show earlier messages");
   const welcome = welcomeView(client);
   // The announcer speaks for the log: a screen reader would read out each older page, and each delta.
   const log = h("div", { class: "log", role: "log", "aria-live": "off" });
-  const announcer = h("div", { class: "unseen", role: "status" });
+  const [news, region] = [chatNews(), announcer("status")];
   // The reply in flight is outside the log, so that a delta lays out nothing of the transcript.
   const streaming = h("div", { class: "entry prose streaming", dir: "auto" });
   const working = h("div", { class: "entry working", role: "img", "aria-label": "The assistant is working" }, h("i"), h("i"), h("i"));
-  const [queued, outbox] = [h("div"), h("div")];
+  const [queued, outbox, hearing] = [h("div"), h("div"), h("div", { class: "hearing" })];
   const connection = h("div", { class: "connection note", role: "status" });
   const error = h("div", { role: "alert" });
 
-  const scroller = scrollerView(h("div", { class: "column" }, older, welcome.node, log, streaming, working, queued, outbox), () => client.loadOlder());
+  const scroller = scrollerView(h("div", { class: "column" }, older, welcome.node, log, streaming, working, queued, outbox, hearing), () => client.loadOlder());
   const activity = activityView(client);
-  const composer = composerView(client, scroller.follow);
+  const voice = voiceView(client, host);
+  const composer = composerView(client, host, voice.button, scroller.follow);
 
   const showLog = keyed(log, (/** @type {Entry} */ entry) => entry.seq, (entry, old) => drawEntry(client, entry, old));
   const showStreaming = prose(streaming);
@@ -74,6 +77,8 @@ export function chatView(client) {
     working.hidden = !state.turn || !!state.streaming || state.status !== "online" || state.approvals.some((a) => !a.proposal);
     showQueued(state.queued);
     showOutbox(state.outbox);
+    if (state.hearing !== shown?.hearing) fill(hearing, state.hearing !== null && userMessage(state.hearing, !state.hearing && unwritten("Listening…")));
+    voice.update(state);
     activity.update(state);
     composer.update(state);
 
@@ -89,28 +94,22 @@ export function chatView(client) {
     shown = state;
   }
 
-  const unlisten = client.onEvent((event) => {
-    if (client.getSnapshot().status !== "online") return;
-    /** @param {string} text */
-    const say = (text) => fill(announcer, h("p", {}, text));
-    if (event.type === "message.added" && event.role === "assistant") say(event.text);
-    if (event.type === "turn.done" && event.error) say(event.error.message);
-    if (event.type === "approval.requested") say(`${event.backend ? "Waiting for the operator" : event.proposal ? "Proposal" : "Approval needed"}: ${event.summary || event.tool}`);
-  });
-
-  const dock = h("div", { class: "dock" }, activity.node, error, connection, composer.node);
+  const dock = h("div", { class: "dock" }, activity.node, error, connection, voice.node, composer.node);
   for (const target of [scroller.node, dock]) composer.acceptDrops(target);
 
   return {
-    nodes: [scroller.node, dock, announcer],
-    update() {
+    nodes: [scroller.node, dock, region.node],
+    update(state) {
+      region.say(news(state));
       if (shown) frame ||= requestAnimationFrame(render);
       else render();
     },
     stop() {
       cancelAnimationFrame(frame);
       scroller.stop();
-      unlisten();
+      region.stop();
+      voice.stop();
+      composer.stop();
     },
   };
 }

@@ -6,12 +6,16 @@ import { h, icon } from "./dom.js";
 /** @import {Client, State} from "../client.js" */
 /** @import {Block} from "../core/protocol.js" */
 
+const PAUSE_MS = 600;
+
 /**
  * @param {Client} client
+ * @param {HTMLElement} host
+ * @param {HTMLElement} microphone The button.
  * @param {() => void} onSend
  */
-export function composerView(client, onSend) {
-  const box = h("textarea", { rows: "1", dir: "auto", placeholder: "Message", "aria-label": "Message", input: fit, keydown, paste });
+export function composerView(client, host, microphone, onSend) {
+  const box = h("textarea", { rows: "1", dir: "auto", placeholder: "Message", "aria-label": "Message", input: typed, keydown, paste });
   const attachments = attachmentsView(() => edit(box.value));
   const picker = h("input", { type: "file", accept: "image/*", multiple: "", hidden: "", change: pick });
   const attach = h("button", { class: "round plain", "aria-label": "Attach images", title: "Attach images", click: () => picker.click() }, icon("image"));
@@ -19,7 +23,21 @@ export function composerView(client, onSend) {
   const send = h("button", { class: "round primary", "aria-label": "Send", title: "Send (Enter)", click: () => submit(false) }, icon("send"));
   const stop = h("button", { class: "round", "aria-label": "Stop", title: "Stop (Esc)", click: cancel }, icon("stop"));
   send.disabled = true;
-  node.append(attachments.node, picker, attach, box, stop, send);
+  node.append(attachments.node, picker, attach, box, stop, microphone, send);
+
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  let pause;
+
+  function typed() {
+    fit();
+    clearTimeout(pause);
+    pause = setTimeout(draft, PAUSE_MS);
+  }
+
+  // The gateway drafts only text, and only while no turn runs.
+  function draft() {
+    if (host.hasAttribute("drafts") && !client.getSnapshot().turn) client.draft(attachments.count() ? "" : box.value.trim());
+  }
 
   function pick() {
     attachments.add(picker.files ?? []);
@@ -61,7 +79,8 @@ export function composerView(client, onSend) {
 
   function cancel() {
     client.cancelTurn();
-    box.focus();
+    // Someone who is talking does not want a phone's keyboard to open.
+    (client.getSnapshot().voice === "here" && !box.matches(":focus") ? microphone : box).focus();
   }
 
   /** @param {KeyboardEvent} event */
@@ -76,6 +95,7 @@ export function composerView(client, onSend) {
 
   /** @param {string} text */
   function edit(text) {
+    clearTimeout(pause);
     box.value = text;
     fit();
     box.focus();
@@ -83,6 +103,7 @@ export function composerView(client, onSend) {
 
   return {
     node,
+    stop: () => clearTimeout(pause),
     /** @param {HTMLElement} target */
     acceptDrops(target) {
       for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) target.addEventListener(type, drag);
@@ -98,7 +119,7 @@ export function composerView(client, onSend) {
     },
     /** @param {State} state */
     update(state) {
-      stop.hidden = !state.turn && !state.streaming;
+      stop.hidden = !state.turn && !state.streaming && !state.speaking;
       stop.disabled = state.status !== "online";
     },
   };

@@ -29,6 +29,14 @@ export function fill(element, ...children) {
   return element;
 }
 
+/**
+ * Sets an element's text, and leaves it alone if that is what it has.
+ * @type {(element: HTMLElement, text: string) => void}
+ */
+export function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
 const ICONS = {
   send: "M12 19V5M6 11l6-6 6 6",
   down: "M12 5v14M6 13l6 6 6-6",
@@ -39,6 +47,7 @@ const ICONS = {
   menu: "M4 7h16M4 12h16M4 17h10",
   sliders: "M4 8h9M18 8h2M4 16h2M11 16h9M13 8a2.5 2.5 0 1 0 5 0a2.5 2.5 0 1 0-5 0M6 16a2.5 2.5 0 1 0 5 0a2.5 2.5 0 1 0-5 0",
   pulse: "M3 12h4l3-7 4 14 3-7h4",
+  microphone: "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0zM5.5 11a6.5 6.5 0 0 0 13 0M12 17.5V21",
   bell: "M6 16v-5a6 6 0 0 1 12 0v5l1.5 2h-15zM10.5 21h3",
 };
 

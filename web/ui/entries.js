@@ -30,7 +30,7 @@ export const pretty = (value) => JSON.stringify(value ?? {}, null, 2);
 export function drawEntry(client, entry, old) {
   if (entry.kind === "call") return call(client, entry, old);
   if (entry.kind === "turn") return turn(entry);
-  if (entry.role === "user") return userMessage(entry.text, media(client, entry.content));
+  if (entry.role === "user") return userMessage(entry.text, media(client, entry.content), isBlank(entry) && unwritten("Spoken message"));
   if (entry.role === "assistant") return reply(client, entry);
   return impulse(entry);
 }
@@ -49,6 +49,17 @@ function impulse({ topic, time, text }) {
 export function userMessage(text, ...notes) {
   return h("div", { class: "entry user" }, speaker("You"), text && h("div", { class: "bubble", dir: "auto" }, text), ...notes);
 }
+
+export const EMPTY_REPLY = "The reply was empty.";
+
+/** @param {Pick<MessageEntry, "text" | "content">} message */
+export const isBlank = ({ text, content }) => !text.trim() && !content.some((block) => block.source);
+
+/**
+ * Stands for speech whose words have not come yet.
+ * @param {string} label
+ */
+export const unwritten = (label) => h("div", { class: "bubble unwritten" }, icon("microphone"), label);
 
 /** @param {string} name */
 const speaker = (name) => h("span", { class: "unseen" }, `${name}: `);
@@ -69,7 +80,7 @@ function reply(client, { text, content, interrupted }) {
     body,
     media(client, content),
     ...[...sources].map(([href, title]) => h("p", { class: "note" }, draw({ tag: "a", attributes: { href }, children: [title || href] }))),
-    interrupted && h("p", { class: "note" }, "Interrupted"),
+    interrupted ? h("p", { class: "note" }, "Interrupted") : isBlank({ text, content }) && h("p", { class: "note" }, EMPTY_REPLY),
   );
 }
 
@@ -102,6 +113,7 @@ function call(client, { tool, status, content, arguments: args }, old) {
 
 /** @param {TurnEntry} entry */
 function turn({ status, error }) {
+  if (status === "completed") return h("p", { class: "entry note" }, EMPTY_REPLY);
   if (status === "cancelled") return h("p", { class: "entry note stopped" }, "Stopped");
   const title = status === "failed" ? "The assistant could not answer" : "The answer is incomplete";
   return h("div", { class: "entry problem" }, h("strong", {}, title), error && h("p", {}, error.message));

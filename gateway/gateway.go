@@ -21,6 +21,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/unirealtime/unirealtime/background"
 	"github.com/unirealtime/unirealtime/cards"
 	"github.com/unirealtime/unirealtime/events"
@@ -78,6 +80,10 @@ type Config struct {
 	Limits    session.Limits
 	// Logger defaults to slog.Default(). It is given no secrets and no conversation content.
 	Logger *slog.Logger
+	// TracerProvider gets one trace for each turn. By default there are none. Shut it down after the gateway.
+	TracerProvider trace.TracerProvider
+	// TraceContent puts messages, and tools' arguments and results, in the traces.
+	TraceContent bool
 }
 
 // A Gateway serves devices and backends. To mount it under a prefix, use http.StripPrefix.
@@ -131,7 +137,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	if err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" {
 		return nil, fmt.Errorf("the public URL %q must begin with http:// or https://", cfg.PublicURL)
 	}
-	g := &Gateway{cfg: cfg, metrics: telemetry.NewMetrics(cfg.Logger)}
+	g := &Gateway{cfg: cfg, metrics: telemetry.NewMetrics(cfg.telemetry())}
 	if g.origins, err = parseOrigins(cfg.AllowOrigins); err != nil {
 		return nil, err
 	}
@@ -174,6 +180,14 @@ func (cfg *Config) agents() map[string]session.Agent {
 		agents[name] = a
 	}
 	return agents
+}
+
+func (cfg *Config) telemetry() telemetry.Config {
+	t := telemetry.Config{Logger: cfg.Logger, Tools: cfg.Tools, Traces: cfg.TracerProvider, Content: cfg.TraceContent}
+	for _, a := range cfg.agents() {
+		t.Models = append(t.Models, a.Model.Info().String())
+	}
+	return t
 }
 
 // ServeHTTP serves the WebSocket and the API under /v1/, and the web app elsewhere.

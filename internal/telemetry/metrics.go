@@ -1,5 +1,5 @@
-// Package telemetry holds the gateway's Prometheus series. No label takes a
-// value that a user or a model can invent.
+// Package telemetry holds the gateway's Prometheus series and makes its traces.
+// No label takes a value that a user or a model can invent.
 package telemetry
 
 import (
@@ -11,28 +11,60 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
 
-	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/tool"
 )
+
+// Config is what a gateway tells its telemetry. Logger and Tools are required.
+type Config struct {
+	Logger *slog.Logger
+	// Tools and Models hold the names that the operator chose, which alone may be labels.
+	Tools  *tool.Registry
+	Models []string
+	// Traces is nil for none. Content puts messages, arguments and results in them.
+	Traces  trace.TracerProvider
+	Content bool
+}
 
 // Metrics are one gateway's series, in a registry of their own.
 type Metrics struct {
 	Connections prometheus.Gauge
 	AwakeUsers  prometheus.Gauge
-	Requests    prometheus.Gauge
+	Attached    prometheus.Gauge
 	SlowClients prometheus.Counter
+	NodesSeen   prometheus.Gauge
+	Relayed     struct{ Socket, Call prometheus.Counter }
+	LeaseLapses prometheus.Counter
 
-	logger        *slog.Logger
-	registry      *prometheus.Registry
-	turns         *prometheus.CounterVec
-	calls         *prometheus.CounterVec
-	tokens        *prometheus.CounterVec
-	commits       prometheus.Histogram
-	commitsFailed prometheus.Counter
+	cfg      Config
+	tracer   trace.Tracer
+	registry *prometheus.Registry
+
+	sessions, openTurns, openRequests, openApprovals, openJobs, backlog prometheus.Gauge
+
+	turns, requests, modelErrors, tokens, drafts, calls, approvals, jobs *prometheus.CounterVec
+	impulsesQueued, impulsesSettled, cardsShown, cardsDismissed          *prometheus.CounterVec
+	interruptions, bargeIns, messagesQueued, commitsFailed               prometheus.Counter
+
+	modelFirstToken, requestTime, callTime        *prometheus.HistogramVec
+	firstToken, firstAudio, addedDelay, turnTime  prometheus.Observer
+	approvalWait, jobTime, commitTime, commitSize prometheus.Observer
 }
 
+var (
+	ownBuckets   = prometheus.ExponentialBuckets(0.00025, 2, 15)
+	modelBuckets = []float64{0.005, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2.5, 5, 10, 20, 40, 90, 180}
+	callBuckets  = []float64{0.005, 0.025, 0.1, 0.5, 1, 2.5, 10, 30, 60}
+	waitBuckets  = []float64{0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600}
+)
+
 // NewMetrics registers the series, with those of the process and the Go runtime.
-func NewMetrics(logger *slog.Logger) *Metrics {
+func NewMetrics(cfg Config) *Metrics {
+	if cfg.Traces == nil {
+		cfg.Traces = noop.NewTracerProvider()
+	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(prometheus.WrapRegistererWithPrefix("unirealtime_", registry))
@@ -42,43 +74,83 @@ func NewMetrics(logger *slog.Logger) *Metrics {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	return &Metrics{
-		registry: registry, logger: logger,
-		Connections:   gauge("connections", "Open WebSockets."),
-		AwakeUsers:    gauge("awake_users", "Users whose state is in memory."),
-		Requests:      gauge("model_requests_in_flight", "Model requests that have not ended."),
-		SlowClients:   counter("slow_clients_total", "Sockets closed for not reading.").WithLabelValues(),
-		turns:         counter("turns_total", "Turns, by how they ended.", "status"),
-		calls:         counter("calls_total", "Tool calls, by how they ended.", "status"),
-		tokens:        counter("tokens_total", "Model tokens. Input includes cached.", "kind"),
-		commitsFailed: counter("store_commit_failures_total", "Group commits that failed.").WithLabelValues(),
-		commits: with.NewHistogram(prometheus.HistogramOpts{
-			Name: "store_commit_seconds", Help: "Time to write and sync one group of steps.", Buckets: prometheus.ExponentialBuckets(0.00025, 2, 15),
-		}),
+	histogram := func(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
+		return with.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
 	}
+	m := &Metrics{
+		cfg: cfg, registry: registry, tracer: cfg.Traces.Tracer(scopeName, trace.WithSchemaURL(schemaURL)),
+
+		Connections: gauge("connections", "Open WebSockets."),
+		Attached:    gauge("attached_devices", "Devices attached to the sessions that this node runs."),
+		AwakeUsers:  gauge("awake_users", "Users whose state is in memory."),
+		SlowClients: counter("slow_clients_total", "Sockets closed for not reading.").WithLabelValues(),
+		backlog:     gauge("socket_queue_bytes", "Bytes that wait to be written to sockets."),
+
+		sessions:       gauge("active_sessions", "Sessions that have had a turn or a draft since their user woke."),
+		openTurns:      gauge("turns_in_flight", "Turns that have not ended."),
+		turns:          counter("turns_total", "Turns, by how they ended.", "status"),
+		turnTime:       histogram("turn_seconds", "A turn's length, with its calls and approvals.", modelBuckets).WithLabelValues(),
+		firstToken:     histogram("first_token_seconds", "From a turn's start until its first text is queued for devices.", modelBuckets).WithLabelValues(),
+		addedDelay:     histogram("added_delay_seconds", "The part of the time to first token that was not the model's.", ownBuckets).WithLabelValues(),
+		firstAudio:     histogram("first_audio_seconds", "From a turn's start until its first sound is queued for a device.", modelBuckets).WithLabelValues(),
+		interruptions:  counter("interruptions_total", "Turns cut off by a cancel, a message, speech or an impulse.").WithLabelValues(),
+		bargeIns:       counter("barge_ins_total", "Times that a user spoke over the assistant's voice.").WithLabelValues(),
+		drafts:         counter("drafts_total", "Speculative turns, by whether they were kept.", "outcome"),
+		messagesQueued: counter("messages_queued_total", "Messages that had to wait for a running turn.").WithLabelValues(),
+
+		openRequests:    gauge("model_requests_in_flight", "Model requests that have not ended."),
+		requests:        counter("model_requests_total", "Model requests, by how they ended.", "model", "status"),
+		modelErrors:     counter("model_errors_total", "Model requests that failed, by cause.", "model", "code"),
+		modelFirstToken: histogram("model_first_token_seconds", "From a request until the model's first text or sound.", modelBuckets, "model"),
+		requestTime:     histogram("model_request_seconds", "The length of requests that ended well.", modelBuckets, "model"),
+		tokens:          counter("tokens_total", "The tokens of turns that have ended. Input includes cached.", "model", "kind"),
+
+		calls:           counter("calls_total", "Tool calls, by how they ended.", "tool", "status"),
+		callTime:        histogram("call_seconds", "How long a tool ran, after any approval and before any job.", callBuckets, "tool"),
+		openApprovals:   gauge("approvals_waiting", "Approvals that hold up a turn."),
+		approvals:       counter("approvals_total", "Approvals and proposals, by how they were settled.", "decision"),
+		approvalWait:    histogram("approval_wait_seconds", "How long an approval held up its turn.", waitBuckets).WithLabelValues(),
+		openJobs:        gauge("jobs_running", "Jobs other than timers, of users who are awake."),
+		jobs:            counter("jobs_total", "Jobs and timers, by how they ended.", "status"),
+		jobTime:         histogram("job_seconds", "The length of jobs other than timers, if their user stayed awake.", waitBuckets).WithLabelValues(),
+		impulsesQueued:  counter("impulses_queued_total", "Impulses that were queued.", "delivery"),
+		impulsesSettled: counter("impulses_settled_total", "Impulses, by how they left the queue.", "outcome"),
+		cardsShown:      counter("cards_shown_total", "Cards that were shown or replaced.", "kind"),
+		cardsDismissed:  counter("cards_dismissed_total", "Cards that were dismissed.", "reason"),
+
+		commitTime:    histogram("store_commit_seconds", "Time to write and sync one group of steps.", ownBuckets).WithLabelValues(),
+		commitSize:    histogram("store_commit_steps", "Steps that waited for one group commit.", prometheus.ExponentialBuckets(1, 2, 11)).WithLabelValues(),
+		commitsFailed: counter("store_commit_failures_total", "Group commits that failed.").WithLabelValues(),
+
+		NodesSeen:   gauge("nodes_seen", "Live nodes that this node knows of, itself included."),
+		LeaseLapses: counter("lease_lapses_total", "Times that this node's lease ran out before it was renewed.").WithLabelValues(),
+	}
+	relayed := counter("relayed_total", "Sockets and API calls passed on to the node that has their user.", "kind")
+	m.Relayed.Socket, m.Relayed.Call = relayed.WithLabelValues("socket"), relayed.WithLabelValues("call")
+	m.NodesSeen.Set(1)
+	m.startAtZero()
+	return m
 }
 
 // Handler serves the series.
 func (m *Metrics) Handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
-}
-
-func (m *Metrics) observe(e events.Event) {
-	switch e := e.(type) {
-	case *events.TurnDone:
-		m.turns.WithLabelValues(string(e.Status)).Inc()
-		m.tokens.WithLabelValues("input").Add(float64(max(e.Usage.InputTokens, 0)))
-		m.tokens.WithLabelValues("output").Add(float64(max(e.Usage.OutputTokens, 0)))
-		m.tokens.WithLabelValues("cached").Add(float64(max(e.Usage.CachedTokens, 0)))
-	case *events.CallDone:
-		m.calls.WithLabelValues(string(e.Status)).Inc()
-	}
+	series := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for _, t := range m.cfg.Tools.List() { // tools come at any time
+			m.startTool(t.Name)
+		}
+		series.ServeHTTP(w, r)
+	})
 }
 
 // Committed counts one group commit.
-func (m *Metrics) Committed(_ int, took time.Duration, err error) {
-	m.commits.Observe(took.Seconds())
+func (m *Metrics) Committed(steps int, took time.Duration, err error) {
+	m.commitTime.Observe(took.Seconds())
+	m.commitSize.Observe(float64(steps))
 	if err != nil {
 		m.commitsFailed.Inc()
 	}
 }
+
+// Queued states what waits in all sockets' queues together. Call it before a scrape, so that no write pays for it.
+func (m *Metrics) Queued(bytes int) { m.backlog.Set(float64(bytes)) }

@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/unirealtime/unirealtime/tool"
 )
 
@@ -51,6 +53,7 @@ func Send(req *http.Request, follow func(next *http.Request, via []*http.Request
 		// A write can outlast a cancelled request, so having a connection is what counts.
 		GotConn: func(httptrace.GotConnInfo) { left.Store(true) },
 	}))
+	propagation.TraceContext{}.Inject(req.Context(), propagation.HeaderCarrier(req.Header))
 	// The transport takes these spellings as leave to repeat any request. To a server, case is nothing.
 	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
 		if values, ok := req.Header[name]; ok {

@@ -1,0 +1,107 @@
+package telemetry
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/session/model"
+)
+
+type request struct {
+	span
+	id       string
+	model    string
+	turn     *turn
+	answered time.Time // with its first text or sound
+}
+
+// Request takes a model request as it is sent, and returns the logger for it. One Done or Cancelled follows.
+func (w *Watch) Request(session string, info model.Info, req *model.Request, draft bool) *slog.Logger {
+	s := w.session(session)
+	if draft && s.draft == nil {
+		s.draft = w.newTurn(s)
+		s.draft.SetAttributes(keyDraft.Bool(true))
+	}
+	t := s.draft
+	if !draft {
+		t = w.current(s)
+	}
+	name := cmp.Or(info.Name, info.Provider)
+	about := trace.WithAttributes(keyOperation.String(opRequest), keyProvider.String(info.Provider), keyModel.String(name), keyStream.Bool(true), keyMessage.String(req.ID))
+	r := &request{id: req.ID, model: info.String(), turn: t, span: w.start(t.Span, session, opRequest+" "+name, about, trace.WithSpanKind(trace.SpanKindClient))}
+	if w.wantsContent(r.span) {
+		r.SetAttributes(keyInput.String(inputMessages(req.Messages)))
+	}
+	if t.first == nil {
+		t.first, t.model = r, r.model
+		t.SetAttributes(keyProvider.String(info.Provider), keyModel.String(name))
+	}
+	s.offered = req.Tools
+	put(&w.requests, r.id, r)
+	w.metrics.openRequests.Inc()
+	return w.logger(session, r.span, "turn", t.id)
+}
+
+// Text says that the model has given text or sound for a request.
+func (w *Watch) Text(_, request string) {
+	if r := w.requests[request]; r != nil && r.answered.IsZero() {
+		r.answered = time.Now()
+		waited := r.answered.Sub(r.began).Seconds()
+		w.metrics.modelFirstToken.WithLabelValues(r.model).Observe(waited)
+		r.SetAttributes(keyFirstChunk.Float64(waited))
+	}
+}
+
+// Done takes the end of a request.
+func (w *Watch) Done(_ string, done model.Done) {
+	r := w.requests[done.ID]
+	if r == nil {
+		return
+	}
+	if done.Err != nil {
+		code := codeLabel(done.Err)
+		w.metrics.modelErrors.WithLabelValues(r.model, code).Inc()
+		w.endRequest(r, events.StatusFailed, code)
+		return
+	}
+	w.metrics.requestTime.WithLabelValues(r.model).Observe(r.seconds())
+	r.SetAttributes(keyFinish.StringSlice([]string{finishReason(done.Reply)}))
+	if usage := done.Reply.Usage; usage.InputTokens+usage.OutputTokens > 0 {
+		r.SetAttributes(usageAttributes(usage)...)
+	}
+	if w.wantsContent(r.span) {
+		r.SetAttributes(keyOutput.String(outputMessages(done.Reply)))
+	}
+	w.endRequest(r, events.StatusCompleted, "")
+}
+
+// Cancelled says that a request was abandoned.
+func (w *Watch) Cancelled(_, request string) {
+	if r := w.requests[request]; r != nil {
+		w.endRequest(r, events.StatusCancelled, "")
+	}
+}
+
+func (w *Watch) endRequest(r *request, status events.Status, failure string) {
+	delete(w.requests, r.id)
+	w.metrics.openRequests.Dec()
+	w.metrics.requests.WithLabelValues(r.model, string(status)).Inc()
+	r.end(string(status), failure)
+}
+
+func finishReason(reply model.Reply) string {
+	switch {
+	case reply.Cut == events.CodeOutputLimit:
+		return finishLength
+	case reply.Cut == events.CodeContentFilter:
+		return finishFilter
+	case slices.ContainsFunc(reply.Content, func(b events.Block) bool { return b.Type == events.BlockToolCall }):
+		return finishCall
+	}
+	return finishStop
+}

@@ -99,11 +99,21 @@ type CallDone struct {
 	DeniedBy string `json:"denied_by,omitempty"`
 }
 
-func (*MessageAdded) EventType() string   { return "message.added" }
-func (*MessageUpdated) EventType() string { return "message.updated" }
-func (*TurnStarted) EventType() string    { return "turn.started" }
-func (*TurnResumed) EventType() string    { return "turn.resumed" }
-func (*TurnDone) EventType() string       { return "turn.done" }
-func (*CallRequested) EventType() string  { return "call.requested" }
-func (*CallStarted) EventType() string    { return "call.started" }
-func (*CallDone) EventType() string       { return "call.done" }
+// ProposalDecided records what became of a proposal. It may come during a later turn, or between turns.
+type ProposalDecided struct {
+	Stamp
+	Call     string   `json:"call"`
+	Decision Decision `json:"decision" jsonschema:"enum=allow,enum=deny,enum=expired"`
+	// DecidedBy is "backend", "expiry" or "device:ID".
+	DecidedBy string `json:"decided_by"`
+}
+
+func (*ProposalDecided) EventType() string { return "proposal.decided" }
+func (*MessageAdded) EventType() string    { return "message.added" }
+func (*MessageUpdated) EventType() string  { return "message.updated" }
+func (*TurnStarted) EventType() string     { return "turn.started" }
+func (*TurnResumed) EventType() string     { return "turn.resumed" }
+func (*TurnDone) EventType() string        { return "turn.done" }
+func (*CallRequested) EventType() string   { return "call.requested" }
+func (*CallStarted) EventType() string     { return "call.started" }
+func (*CallDone) EventType() string        { return "call.done" }

@@ -1,12 +1,8 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
-	"io"
-	"net/http"
 	"slices"
-	"strconv"
 
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/tool"
@@ -88,29 +84,6 @@ func cancelTurn(ctx context.Context, r *request) (any, error) {
 
 func eraseSession(ctx context.Context, r *request) (any, error) {
 	return nil, r.user.EraseSession(ctx, r.param("session"))
-}
-
-// exportSession streams the log, which may be larger than memory should hold.
-func exportSession(ctx context.Context, r *request) (any, error) {
-	after, err := strconv.ParseInt(cmp.Or(r.URL.Query().Get("after"), "0"), 10, 64)
-	if err != nil {
-		return nil, events.Errorf(events.CodeInvalid, `"after" must be the seq of a fact`)
-	}
-	name, _ := events.JSON(r.param("session"))
-	head, separator := `{"session":`+string(name)+`,"facts":[`, "\n"
-	r.w.Header().Set("Content-Type", "application/json")
-	err = r.user.Export(ctx, r.param("session"), after, func(fact []byte) error {
-		_, err := io.WriteString(r.w, head+separator+string(fact))
-		head, separator = "", ",\n"
-		return err
-	})
-	if err != nil && head == "" {
-		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
-	}
-	if err == nil {
-		_, _ = io.WriteString(r.w, head+"\n]}\n")
-	}
-	return answered, err
 }
 
 func getMedia(ctx context.Context, r *request) (any, error) {

@@ -26,6 +26,7 @@ import (
 	"github.com/unirealtime/unirealtime/background"
 	"github.com/unirealtime/unirealtime/cards"
 	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/gateway/internal/cluster"
 	"github.com/unirealtime/unirealtime/internal/store"
 	"github.com/unirealtime/unirealtime/internal/telemetry"
 	"github.com/unirealtime/unirealtime/session"
@@ -69,6 +70,14 @@ type Config struct {
 	Data string
 	// Database is a postgres:// URL, to be used in place of SQLite.
 	Database string
+	// NATS, with Database and Secret, makes the gateway one node of several.
+	NATS NATS
+	// JWKS lets an identity provider's tokens in too.
+	JWKS JWKS
+	// Quotas bound what each user and workspace may use. By default there are none.
+	Quotas session.Quotas
+	// Retention erases a session that has gone unused for so long. By default nothing is deleted.
+	Retention time.Duration
 	// Secret signs tokens. The default is UNIREALTIME_SECRET or, if that is unset, one generated into Data.
 	Secret string
 	// AllowOrigins lists the other origins whose pages may connect, such as "https://app.example.org" or "https://*.example.org".
@@ -91,6 +100,8 @@ type Gateway struct {
 	cfg      Config
 	secret   []byte
 	origins  origins
+	provider *provider     // nil without a JWKS
+	node     *cluster.Node // nil if the gateway is alone
 	store    *store.Store
 	hub      *session.Hub
 	metrics  *telemetry.Metrics
@@ -128,7 +139,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	if cfg.Model == nil {
 		return nil, errors.New("the gateway has no model: set Config.Model, to demo.New() for a start")
 	}
-	if err := cfg.Limits.Check(); err != nil {
+	if err := cmp.Or(cfg.Limits.Check(), cfg.checkCluster()); err != nil {
 		return nil, err
 	}
 	cfg.Limits, cfg.Logger, cfg.Tools = cfg.Limits.OrDefaults(), cmp.Or(cfg.Logger, slog.Default()), cmp.Or(cfg.Tools, &tool.Registry{})
@@ -147,26 +158,52 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	if g.secret, err = LoadSecret(cfg); err != nil {
 		return nil, err
 	}
-	where := store.Config{URL: cfg.Database, Observe: g.metrics.Committed}
-	if cfg.Database == "" {
-		if where.Dir, err = cfg.dataDir(); err != nil {
-			return nil, err
-		}
-	}
-	if g.store, err = store.Open(ctx, where); err != nil {
+	if g.provider, err = newProvider(cfg.JWKS, cfg.Logger); err != nil {
 		return nil, err
 	}
-	g.hub, err = session.NewHub(session.Config{
-		Agents: cfg.agents(), Tools: cfg.Tools, Estimate: cfg.Estimate, MergeWindow: max(cmp.Or(cfg.MergeWindow, 40*time.Millisecond), 0),
-		QuietHours: cfg.QuietHours, Notifier: cfg.Notifier, Limits: cfg.Limits, Logger: cfg.Logger, Callback: g.callback,
-		Templates: cfg.Templates, OnCardDismissed: cfg.OnCardDismissed, OnCardAction: cfg.OnCardAction,
-	}, g.store, g.metrics)
-	if err != nil {
-		return nil, errors.Join(err, g.store.Close())
-	}
 	g.sockets = newSockets(time.Duration(cfg.Limits.Heartbeat))
+	if err := g.start(ctx); err != nil {
+		return nil, errors.Join(err, g.Shutdown(ctx))
+	}
 	g.router = g.routes()
 	return g, nil
+}
+
+func (cfg *Config) store() (where store.Config, err error) {
+	where = store.Config{URL: cfg.Database, Node: len(cfg.NATS.URLs) > 0}
+	if cfg.Database == "" {
+		where.Dir, err = cfg.dataDir()
+	}
+	return where, err
+}
+
+// start opens what Shutdown closes.
+func (g *Gateway) start(ctx context.Context) error {
+	cfg := &g.cfg
+	where, err := cfg.store()
+	if err != nil {
+		return err
+	}
+	where.Observe = g.metrics.Committed
+	if g.store, err = store.Open(ctx, where); err != nil {
+		return err
+	}
+	hub := session.Config{
+		Agents: cfg.agents(), Tools: cfg.Tools, Estimate: cfg.Estimate, MergeWindow: max(cmp.Or(cfg.MergeWindow, 40*time.Millisecond), 0),
+		QuietHours: cfg.QuietHours, Notifier: cfg.Notifier, Callback: g.callback,
+		Templates: cfg.Templates, OnCardDismissed: cfg.OnCardDismissed, OnCardAction: cfg.OnCardAction,
+		Limits: cfg.Limits, Quotas: cfg.Quotas, Retention: cfg.Retention, Logger: cfg.Logger,
+	}
+	if where.Node {
+		if err := g.join(ctx); err != nil {
+			return err
+		}
+		hub.Cluster = g.node
+	}
+	if g.hub, err = session.NewHub(hub, g.store, g.metrics); err != nil || !where.Node {
+		return err
+	}
+	return g.serveNodes()
 }
 
 func (cfg *Config) agents() map[string]session.Agent {
@@ -207,14 +244,24 @@ func (g *Gateway) Everyone(workspace string) session.Everyone {
 	return g.hub.Everyone(cmp.Or(workspace, DefaultWorkspace))
 }
 
-// Shutdown turns unready, lets turns finish until ctx ends, closes the sockets
+// Shutdown turns unready, lets turns finish until ctx ends, hands its users to other nodes, closes the sockets
 // with 1001 and closes the store. http.Server.Shutdown does none of this, as it ignores upgraded connections.
 func (g *Gateway) Shutdown(ctx context.Context) (err error) {
 	g.stopOnce.Do(func() {
 		g.stopping.Store(true)
-		g.hub.Shutdown(ctx)
+		if g.hub != nil {
+			g.hub.Shutdown(ctx)
+		}
+		if g.node != nil {
+			g.node.Resign()
+		}
 		g.sockets.close()
-		err = g.store.Close()
+		if g.provider.close(); g.node != nil {
+			g.node.Close()
+		}
+		if g.store != nil {
+			err = g.store.Close()
+		}
 	})
 	return err
 }

@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -20,10 +19,8 @@ const jobTokenPrefix = "job."
 
 // jobToken opens the jobs route for one call. It needs no expiry, since it is worth nothing once that job has ended.
 func (g *Gateway) jobToken(workspace, user, call string) string {
-	mac := hmac.New(sha256.New, g.secret)
-	fmt.Fprintf(mac, "job %q %q %q", workspace, user, call)
 	encode := base64.RawURLEncoding.EncodeToString
-	return jobTokenPrefix + encode([]byte(workspace)) + "." + encode(mac.Sum(nil))
+	return jobTokenPrefix + encode([]byte(workspace)) + "." + encode(g.derive(fmt.Sprintf("job %q %q %q", workspace, user, call)))
 }
 
 func (g *Gateway) callback(workspace, user, call string) (address, token string) {

@@ -161,7 +161,9 @@ func TestMCPViewUnderTheHostBridge(t *testing.T) {
 			button.addEventListener("click", () => matchMedia("(max-width: 300px)").matches ? uni.card.dismiss() :
 				uni.card.send("pick", [button.textContent, getComputedStyle(button).color, getComputedStyle(button).colorScheme, window.stray ?? "alone"]));`,
 	}), nil)
-	s := New(t, gateway.Config{Templates: templates}, nil, constant("weather", tool.Component("weather", map[string]string{"city": "<i>Oslo"}, "Rain in Oslo")))
+	weather := constant("weather", tool.Component("weather", map[string]string{"city": "<i>Oslo"}, "Rain in Oslo"))
+	weather.Component = true
+	s := New(t, gateway.Config{Templates: templates}, nil, weather)
 	h := dialMCP(t, s, gateway.Claims{User: "ada"}, "2026-07-28")
 	uri := Must(h.ListTools(t.Context(), nil))(t).Tools[0].Meta["ui"].(map[string]any)["resourceUri"].(string)
 	view := Must(h.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: uri}))(t).Contents[0]

@@ -27,9 +27,16 @@ func (g *Gateway) ready(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	if g.stopping.Load() {
 		http.Error(w, "stopping", http.StatusServiceUnavailable)
-	} else if err := g.store.Check(ctx); err != nil {
+	} else if err := g.check(ctx); err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 	} else {
 		_, _ = io.WriteString(w, "ok\n")
 	}
+}
+
+func (g *Gateway) check(ctx context.Context) error {
+	if err := g.store.Check(ctx); err != nil || g.node == nil {
+		return err
+	}
+	return g.node.Check()
 }

@@ -3,8 +3,6 @@ package gateway
 import (
 	"bytes"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"slices"
@@ -47,11 +45,7 @@ type pairing struct {
 }
 
 // codeKey signs links' codes, so that a code is no token and a token is no code.
-func (g *Gateway) codeKey() []byte {
-	mac := hmac.New(sha256.New, g.secret)
-	mac.Write([]byte("pair"))
-	return mac.Sum(nil)
-}
+func (g *Gateway) codeKey() []byte { return g.derive("pair") }
 
 func (id *identity) claims() (claims jwt.MapClaims) {
 	decoder := json.NewDecoder(bytes.NewReader(id.Claims))

@@ -45,6 +45,11 @@ func (g *Gateway) routes() http.Handler {
 	router.Handle("/v1/pair", g.serve(func(*request) error { return nil }, g.pair)).Methods("POST") // it checks the link's code
 	router.Handle("/v1/me/token", g.serve(g.asSelf, g.renew)).Methods("POST")
 
+	admin("GET", "/usage", g.getUsage)
+	admin("GET", "/audit", g.getAudit)
+	both("GET", "", exportUser)
+	backend("DELETE", "", eraseUser)
+
 	admin("GET", "/sessions", g.listLive)
 	backend("POST", "/sessions/{session}/cancel", cancelTurn)
 	both("GET", "/sessions", listSessions)

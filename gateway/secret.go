@@ -3,7 +3,9 @@ package gateway
 import (
 	"bytes"
 	"cmp"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -29,6 +31,13 @@ func LoadSecret(cfg Config) ([]byte, error) {
 		return nil, fmt.Errorf("the secret is %d bytes, and must be %d or more: set UNIREALTIME_SECRET to the output of `openssl rand -hex 32`", len(secret), minSecret)
 	}
 	return secret, nil
+}
+
+// derive returns a key for one purpose, which tells nothing of the secret.
+func (g *Gateway) derive(purpose string) []byte {
+	mac := hmac.New(sha256.New, g.secret)
+	mac.Write([]byte("derive " + purpose))
+	return mac.Sum(nil)
 }
 
 // LoadWebhookSecret returns the key that signs webhooks: UNIREALTIME_WEBHOOK_SECRET

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/coder/websocket"
 	"github.com/tidwall/gjson"
 	"golang.org/x/time/rate"
 
@@ -33,13 +34,15 @@ type socket struct {
 	*wire.Conn
 	gateway *Gateway
 	shard   int
+	relayed bool // it comes from another node
 	// These are set before the device attaches.
 	shape *shape       // nil if it takes events as they are
 	calls *deviceCalls // nil if it has no tools
 
 	// These belong to the goroutine that reads.
 	device  *session.Device
-	bound   string // the device id in its token
+	owner   *websocket.Conn // in place of device, if another node holds the user
+	bound   string          // the device id in its token
 	expiry  *time.Timer
 	limiter *rate.Limiter
 	sound   *rate.Limiter // nil until the first comes
@@ -52,17 +55,24 @@ func (g *Gateway) serveSocket(w http.ResponseWriter, r *http.Request) {
 		writeProblem(w, events.Errorf(events.CodeForbidden, "the origin %.200q is not allowed: list it with --allow-origin", r.Header.Get("Origin")))
 		return
 	}
+	g.accept(w, r, false)
+}
+
+// accept takes a device's socket, or one that another node relays.
+func (g *Gateway) accept(w http.ResponseWriter, r *http.Request, relayed bool) {
 	conn, err := wire.Accept(w, r, g.cfg.Limits.QueueBytes, g.metrics.SlowClients.Inc)
 	if err != nil {
 		return // Accept has answered
 	}
-	s := &socket{Conn: conn, gateway: g}
+	s := &socket{Conn: conn, gateway: g, relayed: relayed}
 	if !g.sockets.add(s) {
 		s.Close(events.CloseDraining, "")
 		s.Release()
 		return
 	}
-	g.metrics.Connections.Inc()
+	if !relayed {
+		g.metrics.Connections.Inc()
+	}
 	s.limiter = rate.NewLimiter(rate.Limit(g.cfg.Limits.CommandRate), 4*g.cfg.Limits.CommandRate)
 	s.Expect(maxHello, time.Now().Add(helloTimeout))
 	go s.serve() // returning frees what net/http holds for the request
@@ -72,8 +82,12 @@ func (g *Gateway) serveSocket(w http.ResponseWriter, r *http.Request) {
 // socket therefore waits on a small stack, however deep its last command went.
 func (s *socket) serve() {
 	text, data, err := s.Read()
-	for ; err == nil && !text && s.device != nil; text, data, err = s.Read() {
-		s.hear(data) // more follows at once, so it keeps its goroutine
+	for ; err == nil && (s.owner != nil || !text && s.device != nil); text, data, err = s.Read() {
+		if s.owner != nil {
+			s.passUp(text, data)
+		} else {
+			s.hear(data) // more follows at once, so it keeps its goroutine
+		}
 	}
 	if err != nil {
 		s.finish(err)
@@ -88,11 +102,15 @@ func (s *socket) finish(cause error) {
 		s.expiry.Stop()
 		s.device.Detach()
 		s.calls.abandon()
+	} else if s.owner != nil {
+		_ = s.owner.CloseNow()
 	} else if errors.Is(cause, os.ErrDeadlineExceeded) {
 		s.Close(events.CloseUnauthorized, "no hello came in time")
 	}
 	s.Release()
-	s.gateway.metrics.Connections.Dec()
+	if !s.relayed {
+		s.gateway.metrics.Connections.Dec()
+	}
 	s.gateway.sockets.remove(s)
 }
 
@@ -182,7 +200,11 @@ func (s *socket) run(text bool, data []byte, id string) error {
 		if err != nil {
 			return err
 		}
-		return s.hello(hello)
+		err = s.hello(hello)
+		if elsewhere, ok := errors.AsType[session.Elsewhere](err); ok {
+			return s.relay(elsewhere.Node, data)
+		}
+		return err
 	}
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+	"github.com/tidwall/gjson"
 
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/session"
@@ -86,55 +87,75 @@ func (id *identity) choose(agent string) error {
 
 func (id *identity) admin() bool { return slices.Contains(id.Scopes, "admin") }
 
-type tokenClaims struct {
-	jwt.RegisteredClaims
-	Workspace string            `json:"workspace"`
-	Device    string            `json:"device"`
-	Scope     jwt.ClaimStrings  `json:"scope"`
-	Agents    *jwt.ClaimStrings `json:"agents"`
-	Paired    bool              `json:"unirealtime_paired"`
-}
-
 var tokenParser = jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired(), jwt.WithJSONNumber())
 
 func (g *Gateway) verify(token string) (*identity, error) {
-	refuse := func(format string, args ...any) (*identity, error) {
-		return nil, events.Errorf(events.CodeUnauthorized, format, args...)
-	}
 	if token = strings.TrimSpace(token); token == "" || len(token) > maxToken {
-		return refuse("a token of up to %d bytes is needed: `unirealtime token` makes one", maxToken)
+		return nil, events.Errorf(events.CodeUnauthorized, "a token of up to %d bytes is needed: `unirealtime token` makes one", maxToken)
 	}
-	var claims tokenClaims
-	_, err := tokenParser.ParseWithClaims(token, &claims, func(*jwt.Token) (any, error) { return g.secret, nil })
+	parser, keys, identify := tokenParser, func(*jwt.Token) (any, error) { return g.secret, nil }, identifyOwn
+	head, _, _ := strings.Cut(token, ".")
+	header, _ := parser.DecodeSegment(head)
+	if p := g.provider; p != nil && gjson.GetBytes(header, "alg").Str != "HS256" {
+		parser, keys, identify = p.parser, p.keys.Keyfunc, p.identify
+	}
+	id, err := read(token, parser, keys, identify)
 	switch {
-	case errors.Is(err, jwt.ErrTokenExpired):
-		return refuse("the token has expired: get a new one")
-	case errors.Is(err, jwt.ErrTokenSignatureInvalid):
-		return refuse("the token was not signed with this gateway's secret, by HS256")
-	case errors.Is(err, jwt.ErrTokenMalformed):
-		err = events.Explain(err)
 	case err == nil:
-		err = checkNames(claims.Subject, claims.Workspace, claims.Device)
+		return id, nil
+	case errors.Is(err, jwt.ErrTokenExpired):
+		return nil, events.Errorf(events.CodeUnauthorized, "the token has expired: get a new one")
+	case errors.Is(err, jwt.ErrTokenSignatureInvalid) && parser == tokenParser:
+		return nil, events.Errorf(events.CodeUnauthorized, "the token was not signed with this gateway's secret, by HS256")
+	case errors.Is(err, jwt.ErrTokenUnverifiable):
+		return nil, events.Errorf(events.CodeUnauthorized, "the token is signed with a key that the gateway does not know")
 	}
-	if err != nil {
-		return refuse("the token is not valid: %.200v", err)
+	return nil, events.Errorf(events.CodeUnauthorized, "the token is not valid: %.200v", err)
+}
+
+func read(token string, parser *jwt.Parser, keys jwt.Keyfunc, identify func(*identity, gjson.Result) error) (*identity, error) {
+	checked := jwt.MapClaims{}
+	if _, err := parser.ParseWithClaims(token, checked, keys); err != nil {
+		return nil, err
 	}
-	payload, _ := tokenParser.DecodeSegment(strings.Split(token, ".")[1])
+	payload, _ := parser.DecodeSegment(strings.Split(token, ".")[1])
 	if err := events.CheckJSON(payload); err != nil {
-		return refuse("the token's claims are %v", err)
+		return nil, err
 	}
-	credential := session.Credential{Device: claims.Device, Paired: claims.Paired}
-	if claims.IssuedAt != nil {
-		credential.IssuedAt = claims.IssuedAt.Time
+	claims, id := gjson.ParseBytes(payload), &identity{}
+	expires, _ := checked.GetExpirationTime()
+	id.Claims, id.expires, id.Device = payload, expires.Time, claims.Get("device").String()
+	id.credential = session.Credential{Device: id.Device, IssuedAt: time.Unix(claims.Get("iat").Int(), 0)}
+	if agents := claims.Get("agents"); agents.Type != gjson.Null {
+		id.agents = []string{}
+		for _, agent := range agents.Array() {
+			id.agents = append(id.agents, agent.String())
+		}
 	}
-	var agents []string
-	if claims.Agents != nil {
-		agents = append([]string{}, *claims.Agents...)
+	if err := identify(id, claims); err != nil {
+		return nil, err
 	}
-	return &identity{credential: credential, agents: agents, expires: claims.ExpiresAt.Time, Caller: events.Caller{
-		Workspace: cmp.Or(claims.Workspace, DefaultWorkspace), User: claims.Subject, Device: claims.Device,
-		Claims: payload, Scopes: strings.Fields(strings.Join(claims.Scope, " ")),
-	}}, nil
+	return id, checkNames(id.User, id.Workspace, id.Device)
+}
+
+// identifyOwn reads who a token that was signed with the gateway's secret is for.
+func identifyOwn(id *identity, claims gjson.Result) error {
+	for _, name := range []string{"sub", "workspace", "device"} {
+		if kind := claims.Get(name).Type; kind != gjson.String && kind != gjson.Null {
+			return fmt.Errorf("%q must be a string", name)
+		}
+	}
+	id.User, id.Workspace, id.Scopes = claims.Get("sub").Str, cmp.Or(claims.Get("workspace").Str, DefaultWorkspace), words(claims.Get("scope"))
+	id.credential.Paired = claims.Get("unirealtime_paired").Bool()
+	return nil
+}
+
+// words reads a list of scopes, or a string of them.
+func words(claim gjson.Result) (all []string) {
+	for _, part := range claim.Array() {
+		all = append(all, strings.Fields(part.String())...)
+	}
+	return all
 }
 
 func bearerToken(r *http.Request) string {

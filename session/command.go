@@ -25,6 +25,9 @@ func (d *Device) Do(command events.Command, id string) error {
 }
 
 func (d *Device) decide(st *core.Step, command events.Command) error {
+	if d.detached { // waking found that the node had lost its lease
+		return nil
+	}
 	switch c := command.(type) {
 	case *events.MessageSend:
 		return d.message(st, c)
@@ -68,7 +71,18 @@ func (d *Device) message(st *core.Step, m *events.MessageSend) error {
 			return nil
 		}
 	}
+	if err := d.afford(); err != nil {
+		return err
+	}
 	return st.Send(&d.Device, m)
+}
+
+// afford refuses a turn that a quota does not allow.
+func (d *Device) afford() error {
+	if err := d.user.afford(turnMeter, tokenMeter); err != nil || d.user.awake.state.Stored(d.Session) {
+		return err
+	}
+	return d.user.affordSession()
 }
 
 func (d *Device) draft(st *core.Step, m *events.MessageDraft) error {

@@ -48,6 +48,9 @@ func (b *batch) fail(cause error) {
 }
 
 func (b *batch) add(s *store.Step) {
+	if s.EraseAll {
+		b.Step = store.Step{Key: b.Key, Version: b.Version, Node: b.Node, EraseAll: true, Usage: b.Usage}
+	}
 	b.Due, b.Busy = s.Due, s.Busy
 	for _, name := range s.Erase { // the store erases first, so what was to be written before must go here
 		b.Erase = append(b.Erase, name)
@@ -73,7 +76,7 @@ func (b *batch) add(s *store.Step) {
 // write queues a step's changes. A user has one write in flight, and all that comes meanwhile shares the next.
 func (u *user) write(changes *store.Step) {
 	if u.next == nil {
-		u.next = &batch{Step: store.Step{Key: u.key, Version: u.awake.version}}
+		u.next = &batch{Step: store.Step{Key: u.key, Version: u.awake.version, Node: u.node}}
 		u.awake.version++
 	}
 	u.next.add(changes)
@@ -89,6 +92,7 @@ func (u *user) commit(b *batch) {
 		err := u.hub.store.Commit(&b.Step)
 		panicked := u.locked(func() error {
 			if err != nil {
+				u.node = "" // another node may have taken the user
 				u.drop(u.hub.storeError(err))
 				u.retry()
 			}
@@ -108,7 +112,11 @@ func (u *user) commit(b *batch) {
 
 // retry wakes the user shortly, so that work which a failed write held up goes on though no device comes back.
 func (u *user) retry() {
-	time.AfterFunc(wakeAhead, func() { _ = u.hub.enter(u.key, (*user).wake) })
+	time.AfterFunc(wakeAhead, func() {
+		if err := u.hub.enter(u.key, (*user).wake); errors.Is(err, events.CodeUnavailable) && u.hub.ctx.Err() == nil {
+			u.retry()
+		}
+	})
 }
 
 // afterWrite has an effect happen in its turn: now, if nothing is waiting to be stored.
@@ -159,7 +167,7 @@ func (u *user) mark(id store.MarkID) (value string, found bool, err error) {
 				return m.Value, true, nil
 			}
 		}
-		if slices.Contains(b.Erase, id.Session) {
+		if b.EraseAll || slices.Contains(b.Erase, id.Session) {
 			return "", false, nil
 		}
 	}

@@ -119,6 +119,9 @@ func (u *user) admit(d *Device, credential Credential) error {
 	if limit := u.hub.policy.Connections; len(u.devices) >= limit {
 		return events.Errorf(events.CodeOverLimit, "the user already has %d sockets open: close one", limit)
 	}
+	if err := u.space.affordConnection(); err != nil {
+		return err
+	}
 	d.user, u.devices = u, append(u.devices, d)
 	u.awake.state.Devices = append(u.awake.state.Devices, &d.Device)
 	return nil
@@ -190,6 +193,9 @@ func (d *Device) refuse(cause error, id string) {
 func Refusal(cause error, id string) *events.Error {
 	known, ok := errors.AsType[*events.Error](cause)
 	if !ok {
+		if _, moved := errors.AsType[Elsewhere](cause); moved {
+			return Refusal(errNoReply, id)
+		}
 		return Refusal(errInternal, id)
 	}
 	return &events.Error{Code: known.Code, Message: known.Message, ID: id}

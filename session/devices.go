@@ -17,12 +17,14 @@ type Credential = core.Credential
 // Devices lists the user's devices.
 func (u User) Devices(ctx context.Context) (devices []KnownDevice, err error) {
 	err = u.do(ctx, func(_ *user, st *core.Step) error { devices = st.KnownDevices(); return nil })
+	err = u.orRelay(ctx, err, "Devices", &devices)
 	return devices, err
 }
 
 // Pair records a device that has followed a link. It refuses an id that it has seen before.
 func (u User) Pair(ctx context.Context, id, name string) error {
-	return u.do(ctx, func(_ *user, st *core.Step) error { return st.Pair(id, name) })
+	err := u.do(ctx, func(_ *user, st *core.Step) error { return st.Pair(id, name) })
+	return u.orRelay(ctx, err, "Pair", nil, id, name)
 }
 
 // Admits refuses a credential that has been revoked.
@@ -30,7 +32,8 @@ func (u User) Admits(ctx context.Context, c Credential) error {
 	if c.Device == "" {
 		return nil
 	}
-	return u.do(ctx, func(_ *user, st *core.Step) error { return st.Admits(c) })
+	err := u.do(ctx, func(_ *user, st *core.Step) error { return st.Admits(c) })
+	return u.orRelay(ctx, err, "Admits", nil, c)
 }
 
 // RevokeDevice closes a device's sockets, and voids the tokens so far that are bound to it.
@@ -38,13 +41,14 @@ func (u User) RevokeDevice(ctx context.Context, id string) error {
 	if err := events.CheckName("device's id", id); err != nil {
 		return err
 	}
-	return u.do(ctx, func(loop *user, st *core.Step) error {
+	err := u.do(ctx, func(loop *user, st *core.Step) error {
 		if err := st.RevokeDevice(id); err != nil {
 			return err
 		}
 		loop.closeWhere(events.CloseUnauthorized, func(d *Device) bool { return d.ID() == id })
 		return nil
 	})
+	return u.orRelay(ctx, err, "RevokeDevice", nil, id)
 }
 
 func (u *user) closeWhere(code events.CloseCode, match func(*Device) bool) {

@@ -39,7 +39,9 @@ func (u User) Call(ctx context.Context, caller events.Caller, name string, argum
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		var done *events.CallDone
+		err = u.orRelay(ctx, err, "Call", &done, caller, name, arguments)
+		return done, err
 	}
 	select {
 	case r := <-result:

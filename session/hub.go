@@ -9,6 +9,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
@@ -44,6 +45,9 @@ type Config struct {
 	OnCardDismissed func(context.Context, cards.Dismissal) error
 	OnCardAction    func(context.Context, cards.Action) (cards.Reply, error)
 	Limits          Limits
+	Quotas          Quotas
+	Retention       time.Duration
+	Cluster         Cluster // nil for a gateway that is alone
 	Logger          *slog.Logger
 	// Callback implements the method of that name in tool.Host.
 	Callback func(workspace, user, call string) (url, token string)
@@ -72,7 +76,7 @@ var errStopping = events.Errorf(events.CodeUnavailable, "the gateway is stopping
 // NewHub starts a hub on a store, and takes up the work that the last process left.
 func NewHub(cfg Config, s *store.Store, metrics *telemetry.Metrics) (*Hub, error) {
 	agents, err := compileAgents(cfg.Agents)
-	if err != nil {
+	if err = cmp.Or(err, cfg.Quotas.check()); err != nil {
 		return nil, err
 	}
 	h := &Hub{cfg: cfg, store: s, metrics: metrics, users: map[store.Key]*user{}, workspaces: map[string]*workspace{}}
@@ -85,7 +89,18 @@ func NewHub(cfg Config, s *store.Store, metrics *telemetry.Metrics) (*Hub, error
 		h.policy.Estimate = EstimateByCharacters
 	}
 	h.ctx, h.stop = context.WithCancel(context.Background())
-	h.internal.Go(h.schedule)
+	h.schedule()
+	if cfg.Retention > 0 {
+		h.every(min(cfg.Retention/2, time.Hour), h.retain)
+	}
+	if cfg.Cluster != nil {
+		h.every(recount, h.countPeers)
+		h.every(3*pollEvery, func() { // in case an announcement was lost
+			for _, w := range h.allWorkspaces() {
+				h.Refresh(w.name)
+			}
+		})
+	}
 	return h, nil
 }
 
@@ -122,6 +137,12 @@ func (h *Hub) workspace(name string) *workspace {
 		h.workspaces[name] = &workspace{hub: h, name: name, peers: map[Peer]struct{}{}}
 	}
 	return h.workspaces[name]
+}
+
+func (h *Hub) allWorkspaces() []*workspace {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.workspaces))
 }
 
 func (h *Hub) each(fn func(*user)) {

@@ -21,6 +21,7 @@ const (
 // Jobs lists the user's running jobs, timers and proposals, oldest first.
 func (u User) Jobs(ctx context.Context) (jobs []events.JobUpdated, err error) {
 	err = u.do(ctx, func(_ *user, st *core.Step) error { jobs = st.RunningJobs(); return nil })
+	err = u.orRelay(ctx, err, "Jobs", &jobs)
 	return jobs, err
 }
 
@@ -39,12 +40,14 @@ func (u User) Schedule(ctx context.Context, s background.Schedule) error {
 			return events.Errorf(events.CodeInvalid, "schedule %q: %v", s.ID, err)
 		}
 	}
-	return u.do(ctx, func(_ *user, st *core.Step) error { return st.Schedule(s) })
+	err = u.do(ctx, func(_ *user, st *core.Step) error { return st.Schedule(s) })
+	return u.orRelay(ctx, err, "Schedule", nil, s)
 }
 
 // CancelJob stops a job, timer or proposal.
 func (u User) CancelJob(ctx context.Context, id string) error {
-	return u.do(ctx, func(_ *user, st *core.Step) error { return st.CancelJob(id) })
+	err := u.do(ctx, func(_ *user, st *core.Step) error { return st.CancelJob(id) })
+	return u.orRelay(ctx, err, "CancelJob", nil, id)
 }
 
 // ReportProgress sets the progress of a running call or job, and its card if that is not
@@ -58,7 +61,7 @@ func (u User) ReportProgress(ctx context.Context, id string, progress any, card 
 	if err != nil {
 		return err
 	}
-	return u.enter(ctx, func(loop *user) error {
+	err = u.enter(ctx, func(loop *user) error {
 		if err := loop.wake(); err != nil {
 			return err
 		}
@@ -70,17 +73,19 @@ func (u User) ReportProgress(ctx context.Context, id string, progress any, card 
 		}
 		return nil
 	})
+	return u.orRelay(ctx, err, "ReportProgress", nil, id, encoded, card)
 }
 
 // FinishJob ends a running call or job with its result. Finishing it again changes nothing.
 func (u User) FinishJob(ctx context.Context, id string, result tool.Result) error {
 	outcome := (&host{user: u}).outcome(result.Bounded())
-	return u.do(ctx, func(loop *user, st *core.Step) error {
+	err := u.do(ctx, func(loop *user, st *core.Step) error {
 		if st.Ended(id, outcome) {
 			return nil
 		}
 		return loop.notRunning(id)
 	})
+	return u.orRelay(ctx, err, "FinishJob", nil, id, result)
 }
 
 // notRunning says why a report has no job to go to. A repeat of one that already ended the job is no error.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/internal/store"
 	"github.com/unirealtime/unirealtime/internal/telemetry"
 	"github.com/unirealtime/unirealtime/session/internal/core"
 )
@@ -18,8 +20,18 @@ type Live struct {
 	telemetry.Figures
 }
 
-// Live lists a workspace's live sessions, by user and name. It wakes nobody.
-func (h *Hub) Live(_ context.Context, workspace string) ([]Live, error) {
+// Live lists a workspace's live sessions on all nodes, by user and name. It wakes nobody.
+func (h *Hub) Live(ctx context.Context, workspace string) ([]Live, error) {
+	elsewhere, err := gather[[]Live](ctx, h, question{Method: "live", Key: store.Key{Workspace: workspace}})
+	if err != nil {
+		return nil, events.Errorf(events.CodeUnavailable, "a node did not answer, so the list would not be whole: try again shortly")
+	}
+	list := append(h.liveHere(workspace), slices.Concat(elsewhere...)...)
+	slices.SortFunc(list, func(a, b Live) int { return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Session, b.Session)) })
+	return list, nil
+}
+
+func (h *Hub) liveHere(workspace string) []Live {
 	list := []Live{}
 	h.each(func(u *user) {
 		if u.key.Workspace != workspace {
@@ -44,11 +56,11 @@ func (h *Hub) Live(_ context.Context, workspace string) ([]Live, error) {
 			list = append(list, live)
 		}
 	})
-	slices.SortFunc(list, func(a, b Live) int { return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Session, b.Session)) })
-	return list, nil
+	return list
 }
 
 // CancelTurn stops the turn under way in a session, if there is one.
 func (u User) CancelTurn(ctx context.Context, session string) error {
-	return u.do(ctx, func(_ *user, st *core.Step) error { st.Cancel(session, ""); return nil })
+	err := u.do(ctx, func(_ *user, st *core.Step) error { st.Cancel(session, ""); return nil })
+	return u.orRelay(ctx, err, "CancelTurn", nil, session)
 }

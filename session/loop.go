@@ -22,6 +22,7 @@ type user struct {
 
 	mu      sync.Mutex // guards what follows
 	gone    bool       // from the hub; look the user up again
+	node    string     // the name under which this node took the user, in a cluster
 	devices []*Device
 	workers map[core.Work]*worker
 	awake   *awake // nil while asleep
@@ -37,6 +38,7 @@ type awake struct {
 	lines   map[string]*line               // by session
 	voices  map[string]*voice              // by session
 	hosted  map[string]chan<- hostedResult // by call
+	tally   tally
 	timer   *time.Timer
 	// These are from the last step.
 	at       time.Time
@@ -93,10 +95,15 @@ func (u *user) step(input func(*core.Step) error, stored func(error)) error {
 	a.observe(result)
 	if result.Stores() {
 		u.write(&result.Changes)
+		u.count(result.Changes.Usage)
 	}
 	if u.key.User == "" {
-		live := a.state.LiveCards()
-		u.afterWrite(effect{then: onStored(func() { u.space.show(live) })})
+		version, live, changed := a.version, a.state.LiveCards(), result.Stores()
+		u.afterWrite(effect{then: onStored(func() {
+			if u.space.show(version, live); changed && u.hub.cfg.Cluster != nil {
+				u.hub.internal.Go(func() { u.hub.cfg.Cluster.Announce(u.key.Workspace) })
+			}
+		})})
 	}
 	u.afterWrite(effect{notices: result.Notices})
 	for _, v := range a.voices {

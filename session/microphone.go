@@ -120,6 +120,9 @@ func (d *Device) Hear(sound []byte) error {
 		if err := cmp.Or(d.canSpeak(), u.wake()); err != nil {
 			return err
 		}
+		if d.detached { // waking found that the node had lost its lease
+			return nil
+		}
 		if !d.Voice {
 			if u.holder(d.Session) != nil {
 				return events.Errorf(events.CodeConflict, "another device has the voice, so this sound is dropped: send voice.take to move it here")
@@ -141,7 +144,7 @@ func (v *voice) hear(sound []byte) error {
 	}
 	l := u.line(d.Session, d.agent())
 	if !l.listening {
-		if err := u.warm(d.Session); err != nil {
+		if err := cmp.Or(d.afford(), u.warm(d.Session)); err != nil {
 			return err
 		}
 		conversation, err := u.awake.state.Conversation(&d.Device, v.lastSound)

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -75,7 +76,7 @@ func (u *user) request(w *worker) {
 }
 
 func (u *user) buildRequest(session string) (*model.Request, *core.Agent, error) {
-	if err := u.warm(session); err != nil {
+	if err := cmp.Or(u.afford(turnMeter, tokenMeter), u.warm(session)); err != nil {
 		return nil, nil, err
 	}
 	req, agent, err := u.awake.state.Request(session, time.Now())

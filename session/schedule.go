@@ -17,27 +17,49 @@ const (
 	wakers    = 8
 )
 
-// schedule wakes sleeping users: once those whose work died with the last process, and then whoever is due.
-func (h *Hub) schedule() {
-	ticker := time.NewTicker(pollEvery)
-	defer ticker.Stop()
-	for recovered, failing := false, false; h.ctx.Err() == nil; {
-		keys, err := h.store.Due(h.ctx, time.Now().Add(wakeAhead))
-		if err == nil && !recovered {
-			var busy []store.Key
-			busy, err = h.store.Busy(h.ctx)
-			keys, recovered = append(keys, busy...), err == nil
+// every runs fn now and then again after each pause, until the hub stops.
+func (h *Hub) every(pause time.Duration, fn func()) {
+	h.internal.Go(func() {
+		ticker := time.NewTicker(pause)
+		defer ticker.Stop()
+		for h.ctx.Err() == nil {
+			fn()
+			select {
+			case <-ticker.C:
+			case <-h.ctx.Done():
+			}
 		}
+	})
+}
+
+// schedule wakes sleeping users: whoever is due, and those whose work died with a process.
+func (h *Hub) schedule() {
+	recovered, failing := false, false
+	h.every(pollEvery, func() {
+		keys, err := h.neglected(recovered)
 		if err != nil && !failing && h.ctx.Err() == nil {
 			h.cfg.Logger.Error("deadlines cannot be read, so timers are late until the store is back", "error", err)
 		}
-		failing = err != nil
+		recovered, failing = recovered || err == nil, err != nil
 		h.wake(keys)
-		select {
-		case <-ticker.C:
-		case <-h.ctx.Done():
+	})
+}
+
+// neglected lists the users to wake. A gateway that is alone needs to look for dead work only once.
+func (h *Hub) neglected(recovered bool) ([]store.Key, error) {
+	until := time.Now().Add(wakeAhead)
+	if h.cfg.Cluster != nil {
+		if h.draining.Load() { // it would only hand them over again
+			return nil, nil
 		}
+		return h.store.Neglected(h.ctx, h.cfg.Cluster.Self(), until)
 	}
+	due, err := h.store.Due(h.ctx, until)
+	if err != nil || recovered {
+		return due, err
+	}
+	busy, err := h.store.Busy(h.ctx)
+	return append(due, busy...), err
 }
 
 func (h *Hub) wake(keys []store.Key) {

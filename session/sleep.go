@@ -18,6 +18,11 @@ func (u *user) wake() error {
 	if u.hub.ctx.Err() != nil {
 		return errStopping
 	}
+	if !u.held() {
+		if err := u.place(); err != nil {
+			return err
+		}
+	}
 	if u.awake != nil {
 		return nil
 	}
@@ -56,6 +61,11 @@ func (u *user) load() (*awake, error) {
 			err = state.Add(head, facts)
 		}
 		if err != nil {
+			return nil, err
+		}
+	}
+	for _, session := range state.Asking() {
+		if err := u.open(a, session); err != nil {
 			return nil, err
 		}
 	}

@@ -1,13 +1,15 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
 	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/internal/record"
 	"github.com/unirealtime/unirealtime/internal/store"
-	"github.com/unirealtime/unirealtime/session/internal/core"
 )
 
 // A Summary describes a stored session.
@@ -36,20 +38,31 @@ func (u User) Sessions(ctx context.Context) ([]Summary, error) {
 	return list, nil
 }
 
-// EraseSession deletes a session and cancels its work. Its devices reconnect to an empty one.
-func (u User) EraseSession(ctx context.Context, session string) error {
-	return u.do(ctx, func(loop *user, st *core.Step) error {
-		if err := loop.open(loop.awake, session); err != nil {
-			return u.hub.storeError(err)
-		}
-		if !st.Stored(session) {
-			return errNoSession(session)
-		}
-		loop.closeWhere(events.CloseRetry, func(d *Device) bool { return d.Session == session })
-		loop.hangUp(session)
-		st.Erase(session)
-		return nil
-	})
+// A Record is a card, job, impulse, approval, grant, device or other part of a user's present state, as it is stored.
+type Record struct {
+	Kind  string          `json:"kind"`
+	ID    string          `json:"id"`
+	Value json.RawMessage `json:"value"`
+}
+
+// Holdings returns all that is stored of the user apart from their sessions' facts, and the names of those sessions.
+func (u User) Holdings(ctx context.Context) (records []Record, sessions []string, err error) {
+	if u.err != nil {
+		return nil, nil, u.err
+	}
+	stored, err := u.hub.store.Load(ctx, u.key)
+	heads, headsErr := u.hub.store.Sessions(ctx, u.key)
+	if err = cmp.Or(err, headsErr); err != nil {
+		return nil, nil, u.hub.storeError(err)
+	}
+	records = []Record{}
+	for _, r := range stored.Records {
+		records = append(records, Record{r.Kind, r.ID, record.Value(r.Data)})
+	}
+	for _, head := range heads {
+		sessions = append(sessions, head.Name)
+	}
+	return records, sessions, nil
 }
 
 func errNoSession(name string) error {

@@ -19,6 +19,7 @@ type User struct {
 	key     store.Key
 	worker  *worker // if set, the call that acts; it can do so only while it runs
 	inDraft inDraft
+	relayed bool  // another node has passed the call on, so it goes no further
 	err     error // what is wrong with the key
 }
 
@@ -98,13 +99,17 @@ func (u User) PushCard(ctx context.Context, card events.Card) (id string, err er
 	if err != nil {
 		return "", err
 	}
-	return card.ID, u.do(ctx, func(_ *user, st *core.Step) error {
+	err = u.do(ctx, func(loop *user, st *core.Step) error {
+		if err := loop.afford(cardMeter); err != nil {
+			return err
+		}
 		_, err := st.PushCard(live)
 		if err == nil {
 			st.ReadAloud(live)
 		}
 		return err
 	})
+	return card.ID, u.orRelay(ctx, err, "PushCard", nil, card)
 }
 
 // UpdateCard replaces a card that is still live. It does not bring back a dismissed one.
@@ -113,12 +118,14 @@ func (u User) UpdateCard(ctx context.Context, card events.Card) error {
 	if err != nil {
 		return err
 	}
-	return u.do(ctx, func(_ *user, st *core.Step) error { return st.UpdateCard(live) })
+	err = u.do(ctx, func(_ *user, st *core.Step) error { return st.UpdateCard(live) })
+	return u.orRelay(ctx, err, "UpdateCard", nil, card)
 }
 
 // DismissCard removes a card from the user's devices.
 func (u User) DismissCard(ctx context.Context, id string) error {
-	return u.do(ctx, func(_ *user, st *core.Step) error { return st.DismissCard(id) })
+	err := u.do(ctx, func(_ *user, st *core.Step) error { return st.DismissCard(id) })
+	return u.orRelay(ctx, err, "DismissCard", nil, id)
 }
 
 // SendImpulse queues an impulse, and returns its id. One whose id was sent before is not queued again.
@@ -128,7 +135,7 @@ func (u User) SendImpulse(ctx context.Context, impulse events.Impulse) (id strin
 	}
 	named := impulse.ID != ""
 	impulse.ID = cmp.Or(impulse.ID, "imp_"+NewID())
-	return impulse.ID, u.do(ctx, func(loop *user, st *core.Step) error {
+	err = u.do(ctx, func(loop *user, st *core.Step) error {
 		if named {
 			if _, repeated, err := loop.mark(core.ImpulseMark(impulse.ID)); repeated || err != nil {
 				return err
@@ -136,25 +143,30 @@ func (u User) SendImpulse(ctx context.Context, impulse events.Impulse) (id strin
 		}
 		return st.SendImpulse(impulse, named)
 	})
+	return impulse.ID, u.orRelay(ctx, err, "SendImpulse", nil, impulse)
 }
 
 // WithdrawImpulse takes back an impulse that has not been delivered.
 func (u User) WithdrawImpulse(ctx context.Context, id string) error {
-	return u.do(ctx, func(_ *user, st *core.Step) error { return st.Withdraw(id) })
+	err := u.do(ctx, func(_ *user, st *core.Step) error { return st.Withdraw(id) })
+	return u.orRelay(ctx, err, "WithdrawImpulse", nil, id)
 }
 
 // Answer decides on a call that waits for approval, as the operator's backend.
 func (u User) Answer(ctx context.Context, answer events.ApprovalAnswer) error {
-	return u.do(ctx, func(_ *user, st *core.Step) error { return st.Answer(nil, &answer) })
+	err := u.do(ctx, func(_ *user, st *core.Step) error { return st.Answer(nil, &answer) })
+	return u.orRelay(ctx, err, "Answer", nil, answer)
 }
 
 // Grants lists the permissions that the user has asked to be remembered.
 func (u User) Grants(ctx context.Context) (grants []tool.Grant, err error) {
 	err = u.do(ctx, func(_ *user, st *core.Step) error { grants = st.Grants(); return nil })
+	err = u.orRelay(ctx, err, "Grants", &grants)
 	return grants, err
 }
 
 // Revoke forgets a grant.
 func (u User) Revoke(ctx context.Context, grant string) error {
-	return u.do(ctx, func(_ *user, st *core.Step) error { return st.Revoke(grant) })
+	err := u.do(ctx, func(_ *user, st *core.Step) error { return st.Revoke(grant) })
+	return u.orRelay(ctx, err, "Revoke", nil, grant)
 }

@@ -87,7 +87,7 @@ type task func(context.Context) func(*core.Step)
 // spawn runs a task once the step that wanted it is stored.
 func (u *user) spawn(w *worker, do task) {
 	u.afterWrite(effect{then: onStored(func() {
-		if u.workers[w.Work] != w {
+		if u.workers[w.Work] != w || !u.held() { // a node that has lost its lease is about to let go
 			return
 		}
 		ctx, cancel := context.WithCancel(u.hub.ctx)

@@ -40,10 +40,15 @@ type workspace struct {
 	hub  *Hub
 	name string
 
-	mu     sync.Mutex // guards what follows
-	loaded bool
-	cards  []sharedCard // as stored, and as the peers know them
-	peers  map[Peer]struct{}
+	counting sync.Mutex // guards the tally
+	tally    tally
+
+	mu             sync.Mutex // guards what follows
+	loaded         bool
+	version        int64 // of the cards
+	peersElsewhere int
+	cards          []sharedCard // as stored, and as the peers know them
+	peers          map[Peer]struct{}
 	// flushing says that a goroutine is flushing the peers, and stale that it must go round again.
 	flushing, stale bool
 }
@@ -59,20 +64,46 @@ func (w *workspace) load() error {
 	if w.loaded {
 		return nil
 	}
+	version, live, err := w.read()
+	for _, card := range live {
+		w.cards = append(w.cards, sharedCard{card, core.Encode(&card.CardShown)})
+	}
+	w.version, w.loaded = version, err == nil
+	return err
+}
+
+func (w *workspace) read() (version int64, live []*cards.Live, err error) {
 	key := store.Key{Workspace: w.name}
 	stored, err := w.hub.store.Load(w.hub.ctx, key)
 	if err != nil {
-		return err
+		return 0, nil, err
 	}
 	state, err := core.Load(w.hub.policy, key, stored.Records)
 	if err != nil {
-		return err
+		return 0, nil, err
 	}
-	for _, card := range state.LiveCards() {
-		w.cards = append(w.cards, sharedCard{card, core.Encode(&card.CardShown)})
+	return stored.Version, state.LiveCards(), nil
+}
+
+// Refresh shows what another node has changed of a workspace's cards for everyone, if anything.
+func (h *Hub) Refresh(workspace string) {
+	h.mu.Lock()
+	w := h.workspaces[workspace]
+	h.mu.Unlock()
+	if w == nil {
+		return
 	}
-	w.loaded = true
-	return nil
+	w.mu.Lock()
+	loaded, known := w.loaded, w.version
+	w.mu.Unlock()
+	if !loaded {
+		return
+	}
+	if version, err := h.store.Version(h.ctx, store.Key{Workspace: workspace}); err == nil && version > known {
+		if version, live, err := w.read(); err == nil { // or the next poll tries again
+			w.show(version, live)
+		}
+	}
 }
 
 func expired(card *cards.Live) bool {
@@ -80,10 +111,14 @@ func expired(card *cards.Live) bool {
 }
 
 // show makes live the cards that the peers know. It sends the difference, so it also mends a write whose fate was in doubt.
-func (w *workspace) show(live []*cards.Live) {
+func (w *workspace) show(version int64, live []*cards.Live) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if version < w.version {
+		return
+	}
 	old := w.cards
+	w.version = version
 	for _, card := range old {
 		if !slices.ContainsFunc(live, func(c *cards.Live) bool { return c.Card == card.Card }) {
 			gone := &events.CardDismissed{Card: card.Card, Everyone: true, Reason: events.ByServer}
@@ -112,7 +147,7 @@ func (w *workspace) broadcast(event []byte) {
 	}
 	if w.stale = true; !w.flushing {
 		w.flushing = true
-		w.hub.internal.Go(w.flush)
+		go w.flush()
 	}
 }
 

@@ -53,6 +53,20 @@ func (r *Registry) Register(tools ...*Tool) error {
 	return nil
 }
 
+// Replace puts a tool in the place of the registered one of its name, with no moment between.
+func (r *Registry) Replace(t *Tool) error {
+	if err := t.Err(); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.tools[t.Name] == nil {
+		return fmt.Errorf("tool %q: %w", t.Name, ErrNotFound)
+	}
+	r.tools[t.Name], r.sets = t, nil
+	return nil
+}
+
 // Remove takes a tool out. Calls that are running go on.
 func (r *Registry) Remove(name string) error {
 	r.mu.Lock()

@@ -57,6 +57,8 @@ type Descriptor struct {
 	Repeatable bool `json:"repeatable"`
 	// Background answers each call at once, and runs it as a job.
 	Background bool `json:"background,omitempty"`
+	// Component says that a result may hold a [Component]. MCP hosts must know that beforehand in order to show it.
+	Component bool `json:"component,omitempty"`
 	// Timeout bounds a call, and JobTimeout a job. Zero takes the gateway's limit.
 	Timeout    when.Duration `json:"timeout,omitempty"`
 	JobTimeout when.Duration `json:"job_timeout,omitempty"`

@@ -42,16 +42,20 @@ func (b *backgroundFlags) apply(cfg *gateway.Config) error {
 	if url == "" {
 		return nil
 	}
+	sender, err := senderTo(cfg, "--notification-webhook", url)
+	cfg.Notifier = notifier{sender, url}
+	return err
+}
+
+func senderTo(cfg *gateway.Config, flag, url string) (*webhook.Sender, error) {
 	if err := webhook.CheckURL(url); err != nil {
-		return fmt.Errorf("--notification-webhook: %w", err)
+		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
 	secret, err := gateway.LoadWebhookSecret(*cfg)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	sender, err := webhook.NewSender(secret)
-	cfg.Notifier = notifier{sender, url}
-	return err
+	return webhook.NewSender(secret)
 }
 
 type notifier struct {

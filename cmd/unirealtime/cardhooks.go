@@ -41,14 +41,7 @@ func (c *cardSettings) addHooks(cfg *gateway.Config) error {
 	if url == "" {
 		return nil
 	}
-	if err := webhook.CheckURL(url); err != nil {
-		return fmt.Errorf("--card-webhook: %w", err)
-	}
-	secret, err := gateway.LoadWebhookSecret(*cfg)
-	if err != nil {
-		return err
-	}
-	sender, err := webhook.NewSender(secret)
+	sender, err := senderTo(cfg, "--card-webhook", url)
 	hooks := cardHooks{sender, url, cfg.Logger}
 	cfg.OnCardDismissed, cfg.OnCardAction = hooks.dismissed, hooks.acted
 	return err

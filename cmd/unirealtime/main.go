@@ -31,6 +31,9 @@ type commands struct {
 	Health        healthCommand        `cmd:"" help:"Exit with 0 if the local gateway is ready."`
 	Tools         toolsCommand         `cmd:"" help:"List the tools that a gateway with this config would have."`
 	WebhookSecret webhookSecretCommand `cmd:"" help:"Print the secret that a backend verifies webhooks with."`
+	MCP           mcpCommand           `cmd:"" name:"mcp" help:"Serve a running gateway's tools to an MCP host, on stdio."`
+	Export        exportCommand        `cmd:"" help:"Write a backup of the store, which may be in use."`
+	Import        importCommand        `cmd:"" help:"Fill an empty store from a backup."`
 	Version       versionCommand       `cmd:"" help:"Print the version."`
 }
 
@@ -66,7 +69,7 @@ func run(args []string) error {
 			return err
 		}
 	}
-	return parsed.Run(registry)
+	return parsed.Run(registry, &all.Serve.toolSources)
 }
 
 // help adds the flags of serve to the list of commands, since they work without naming it.

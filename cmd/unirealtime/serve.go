@@ -21,8 +21,7 @@ import (
 type serveCommand struct {
 	Listen    string `default:"${listen}" help:"Address of the web app, the WebSocket and the API."`
 	OpsListen string `default:"127.0.0.1:9464" help:"Address of /metrics, /healthz, /readyz and profiles."`
-	dataFlag
-	Database    string        `placeholder:"URL" help:"A postgres:// URL. The default is SQLite in the data folder."`
+	storeFlags
 	Model       string        `default:"demo" help:"demo, or openai/NAME for OpenAI and any compatible server."`
 	BaseURL     string        `placeholder:"URL" help:"The model's server, such as http://127.0.0.1:11434/v1."`
 	MergeWindow when.Duration `default:"40ms" help:"How long text deltas may be merged. 0 sends each at once."`
@@ -34,8 +33,10 @@ type serveCommand struct {
 	tlsFlags
 	backgroundFlags
 	cardSettings
+	tenantSettings
 
 	// These come from the config file alone.
+	toolSources  `kong:"-"`
 	Instructions string         `kong:"-"`
 	Limits       session.Limits `kong:"-"`
 	CardOrigins  []string       `kong:"-"`
@@ -67,6 +68,11 @@ func (s *serveCommand) Run(tools *tool.Registry) error {
 	}
 	defer ops.Close()
 	cfg.PublicURL = cmp.Or(s.PublicURL, frontURL)
+	servers, err := s.connect(ctx, tools, cfg.Logger)
+	if err != nil {
+		return err
+	}
+	defer servers.Close()
 	g, err := gateway.New(ctx, cfg)
 	if err != nil {
 		return err
@@ -86,6 +92,7 @@ func (s *serveCommand) config(tools *tool.Registry) (cfg gateway.Config, err err
 		ToolChoice:   s.ToolChoice,
 		Logger:       slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel})),
 	}
+	s.addTenants(&cfg)
 	if cfg.Model, err = chooseModel(s.Model, s.BaseURL); err == nil {
 		err = errors.Join(addSamples(&cfg), s.apply(&cfg), s.loadTemplates(&cfg), s.addHooks(&cfg))
 	}

@@ -36,7 +36,7 @@ func (c *commands) readConfig(parsed *kong.Context, registry *tool.Registry) err
 	}
 	var errs []error
 	for _, flag := range parsed.Selected().Flags {
-		if parsed.Selected().Name == "serve" || flag.Name == "data" || flag.Name == "listen" {
+		if parsed.Selected().Name == "serve" || flag.Name == "data" || flag.Name == "database" || flag.Name == "listen" {
 			errs = append(errs, file.Take(flag.Name, unlessSet(parsed, flag)))
 		}
 	}
@@ -53,6 +53,7 @@ func (c *commands) readConfig(parsed *kong.Context, registry *tool.Registry) err
 	}
 	errs = append(errs, file.Take("card_origins", &c.Serve.CardOrigins))
 	errs = append(errs, file.Take("instructions", &c.Serve.Instructions), file.Take("limits", &c.Serve.Limits))
+	errs = append(errs, c.Serve.readTenants(file), c.Serve.readSources(file, registry))
 	c.Serve.ToolChoice, err = file.RegisterTools(registry, secret)
 	return errors.Join(append(errs, err, file.Done())...)
 }

@@ -2,8 +2,10 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -22,7 +24,12 @@ type toolsCommand struct {
 // listingSecret stands in where no webhook is sent, so that a listing creates no data folder.
 func listingSecret() (string, error) { return "this key signs nothing.", nil }
 
-func (c *toolsCommand) Run(registry *tool.Registry) error {
+func (c *toolsCommand) Run(registry *tool.Registry, sources *toolSources) error {
+	servers, err := sources.connect(context.Background(), registry, slog.Default())
+	if err != nil {
+		return err
+	}
+	defer servers.Close()
 	list := registry.List()
 	if c.Schema != nil || c.Closed {
 		format := tool.SchemaFormat{Dialect: *cmp.Or(c.Schema, new(tool.Draft2020)), Closed: c.Closed}

@@ -93,6 +93,13 @@ func (t *Table[T]) Drain(change func(id string, data []byte)) (err error) {
 	return nil
 }
 
+// Value returns the JSON of the value in what [Table.Drain] gave out.
+func Value(data []byte) json.RawMessage {
+	r := row[json.RawMessage]{Value: new(json.RawMessage("null"))}
+	_ = json.Unmarshal(data, &r) // the table wrote it
+	return *r.Value
+}
+
 func (t *Table[T]) insert(id string, r row[T]) {
 	if t.rows == nil {
 		t.rows = map[string]row[T]{}

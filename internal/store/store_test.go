@@ -40,41 +40,6 @@ func refuses(t *testing.T, err error, cause string) {
 	}
 }
 
-func TestASecondGatewayAndANewerFormatAreRefused(t *testing.T) {
-	storetest.Each(t, func(t *testing.T, cfg store.Config) {
-		first := open(t, cfg)
-		_, err := store.Open(t.Context(), cfg)
-		refuses(t, err, "another gateway")
-		must(t, first.Close())
-
-		driver, address := "pgx", cfg.URL
-		if cfg.URL == "" {
-			driver, address = "sqlite", filepath.Join(cfg.Dir, "store.db")
-		}
-		db, err := sql.Open(driver, address)
-		must(t, err)
-		_, err = db.ExecContext(t.Context(), "UPDATE uni_meta SET format = 2")
-		must(t, errors.Join(err, db.Close()))
-		_, err = store.Open(t.Context(), cfg)
-		refuses(t, err, "format 2")
-	})
-}
-
-func TestAStaleStepFailsAloneInItsGroup(t *testing.T) {
-	storetest.Each(t, func(t *testing.T, cfg store.Config) {
-		s := open(t, cfg)
-		var group sync.WaitGroup
-		for i := range 64 {
-			group.Go(func() {
-				if err := s.Commit(say(store.Key{User: fmt.Sprint(i)}, int64(1+i%8/7), "x")); errors.Is(err, store.ErrStale) != (i%8 == 7) {
-					t.Errorf("step %d: %v", i, err)
-				}
-			})
-		}
-		group.Wait()
-	})
-}
-
 func TestTheFeedSkipsNothingUnderConcurrentWriters(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, cfg store.Config) {
 		const users, steps = 12, 25

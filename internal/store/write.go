@@ -77,6 +77,9 @@ func (s *Step) ops(position *int64) ([]op, error) {
 		due = s.Due.UnixMilli()
 	}
 	add(putUser, nil, s.Version, due, s.Busy, s.Node)
+	for _, u := range byHour(s.Usage) { // first, so that erasing takes the name off this too
+		add(putUsage, []string{u.Model}, append([]any{u.Time.UnixMilli()}, u.fields()...)...)
+	}
 	if s.EraseAll {
 		for _, query := range eraseAll {
 			add(query, nil)
@@ -105,9 +108,6 @@ func (s *Step) ops(position *int64) ([]op, error) {
 	}
 	for _, m := range s.Media {
 		add(putMedia, []string{m.Session, m.ID}, []byte(m.Type), notNull(m.Data))
-	}
-	for _, u := range byHour(s.Usage) {
-		add(putUsage, []string{u.Model}, append([]any{u.Time.UnixMilli()}, u.fields()...)...)
 	}
 	if longest > maxKey {
 		return nil, fmt.Errorf("store: a workspace, user, session and id are %d bytes together, and the limit is %d: use shorter names", longest, maxKey)

@@ -114,7 +114,7 @@ func (s *server) publish(tools []listed) {
 
 func (s *server) put(t *tool.Tool, replacing bool) error {
 	if replacing {
-		_ = s.registry.Remove(t.Name)
+		return s.registry.Replace(t)
 	}
 	return s.registry.Register(t)
 }

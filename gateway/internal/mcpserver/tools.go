@@ -42,7 +42,7 @@ func (s *Server) describe(t *tool.Tool, name string) *mcp.Tool {
 			DestructiveHint: new(t.Scope != tool.Read && !t.RollbackSafe),
 		},
 	}
-	if s.cfg.Templates != nil { // any tool may then answer with a component
+	if t.Component {
 		described.Meta = mcp.Meta{"ui": map[string]any{"resourceUri": viewURI, "visibility": []string{"model"}}}
 	}
 	return described

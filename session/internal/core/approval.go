@@ -119,6 +119,7 @@ func (st *Step) Answer(d *Device, answer *events.ApprovalAnswer) error {
 	}
 	st.resolve(a.Call, events.Allow)
 	if a.Proposal {
+		st.record(st.session(a.Session), &events.ProposalDecided{Call: a.Call, Decision: events.Allow, DecidedBy: by}, secret{})
 		st.applyProposal(st.jobs.Get(a.Call), by)
 	} else {
 		a.ApprovedBy = by
@@ -143,6 +144,7 @@ func (a *approval) answerableBy(d *Device) error {
 func (st *Step) deny(a *approval, decision events.Decision, by, reason string) {
 	st.resolve(a.Call, decision)
 	if j := st.jobs.Get(a.Call); j != nil && j.Kind == background.Proposal {
+		st.record(st.session(a.Session), &events.ProposalDecided{Call: a.Call, Decision: decision, DecidedBy: by}, secret{})
 		j.DecidedBy = by
 		st.endJob(j, events.StatusCancelled, say("%s", reason))
 	} else if s, c := st.openCall(a.Call); c != nil {
@@ -184,6 +186,14 @@ func (st *Step) remember(a *approval, answer *events.ApprovalAnswer) error {
 
 func (s *State) granted(name, option string) bool {
 	return slices.ContainsFunc(s.grants.All(), func(g *tool.Grant) bool { return g.Tool == name && g.Option == option })
+}
+
+// Asking names the sessions with an approval pending. They must have been added, as a decision goes in their log.
+func (s *State) Asking() (sessions []string) {
+	for _, a := range s.approvals.All() {
+		sessions = append(sessions, a.Session)
+	}
+	return sessions
 }
 
 // Grants lists what the user has asked to be remembered, oldest first.

@@ -119,8 +119,11 @@ func (s *session) replay(rows []store.Fact) error {
 // apply is the one place where a fact changes a session, live and on reload.
 func (s *session) apply(fact events.Fact, private secret) {
 	s.Seq = fact.Position().Seq
-	if f, ok := fact.(*events.MessageUpdated); ok {
+	switch f := fact.(type) { // these belong to no turn
+	case *events.MessageUpdated:
 		s.reword(f)
+		return
+	case *events.ProposalDecided:
 		return
 	}
 	if s.Open == 0 {

@@ -88,7 +88,7 @@ func (s *State) tables(yield func(string, table) bool) {
 }
 
 // Load rebuilds a user from their records. The caller then adds the sessions
-// that have a turn or a device, and makes [Step.Recover] the first step.
+// that have a turn or a device or are [State.Asking], and makes [Step.Recover] the first step.
 func Load(policy *Policy, key store.Key, records []store.Record) (*State, error) {
 	stored := map[string]map[string][]byte{}
 	for _, r := range records {
@@ -130,7 +130,10 @@ func (s *State) newEpoch() string { return s.StoreID + "." + strconv.Itoa(s.prof
 
 // Prune forgets the sessions that have no turn and no device. Every step so far must have been stored.
 func (s *State) Prune() {
-	s.sessions = slices.DeleteFunc(s.sessions, func(c *session) bool { return c.current().turn == nil && s.deviceIn(c.Name, "") == nil })
+	asking := s.Asking()
+	s.sessions = slices.DeleteFunc(s.sessions, func(c *session) bool {
+		return c.current().turn == nil && s.deviceIn(c.Name, "") == nil && !slices.Contains(asking, c.Name)
+	})
 }
 
 // Warm says whether a model's history is in memory, which is worth keeping for the next turn.

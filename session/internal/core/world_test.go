@@ -87,6 +87,9 @@ func (w *world) load() *State {
 	for _, head := range user.Open {
 		must(w.t, state.Add(head, w.facts(head.Name, store.Range{After: head.Open - 1, Before: head.Seq + 1})))
 	}
+	for _, session := range state.Asking() {
+		w.open(state, session)
+	}
 	return state
 }
 

@@ -12,7 +12,13 @@ import (
 // It asks for no token, so it belongs on a private listener.
 func (g *Gateway) Ops() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", g.metrics.Handler())
+	metrics := g.metrics.Handler()
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		queued := 0
+		g.sockets.each(func(s *socket) { queued += s.Queued() })
+		g.metrics.Queued(queued)
+		metrics.ServeHTTP(w, r)
+	})
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", g.ready)
 	// The command line is left out: it may hold the database's password.

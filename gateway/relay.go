@@ -94,7 +94,7 @@ func (s *socket) relay(node string, hello []byte) error {
 	if err != nil {
 		return errUnreachable
 	}
-	s.gateway.metrics.Relayed.WithLabelValues("socket").Inc()
+	s.gateway.metrics.Relayed.Socket.Inc()
 	owner.SetReadLimit(-1)
 	s.owner, s.shape = owner, nil
 	go s.passDown()

@@ -102,7 +102,7 @@ func (u User) orRelay(ctx context.Context, err error, method string, result any,
 			return events.Errorf(events.CodeInvalid, "the request is not JSON: %v", err)
 		}
 	}
-	u.hub.metrics.Relayed.WithLabelValues("call").Inc()
+	u.hub.metrics.Relayed.Call.Inc()
 	return u.hub.ask(ctx, elsewhere.Node, q, result)
 }
 

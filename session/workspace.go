@@ -177,12 +177,16 @@ func (w *workspace) join(peer Peer, g *core.Greeting) {
 	}
 	peer.Send(synced)
 	w.peers[peer] = struct{}{}
+	w.hub.metrics.Attached.Inc()
 }
 
 func (w *workspace) leave(peer Peer) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.peers, peer)
+	if _, joined := w.peers[peer]; joined {
+		delete(w.peers, peer)
+		w.hub.metrics.Attached.Dec()
+	}
 }
 
 func (w *workspace) live() []*cards.Live {

@@ -58,7 +58,7 @@ func TestChatAnswersApprovals(t *testing.T) {
 		}
 		return standin.Script{standin.Call("c1", "unlock", "{}")}
 	})
-	m, err := chooseModel("openai/test", chat.URL)
+	m, err := modelSettings{Model: "openai/test", BaseURL: chat.URL}.build(nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,6 +28,7 @@ type commands struct {
 	Impulse       impulseCommand       `cmd:"" help:"Have a running gateway's assistant speak first."`
 	Card          cardCommand          `cmd:"" help:"Show a card on a running gateway's devices, or dismiss one."`
 	Sessions      sessionsCommand      `cmd:"" help:"List a running gateway's live sessions, follow one, or cancel its turn."`
+	Load          loadCommand          `cmd:"" help:"Drive a bounded, mixed workload at a gateway of your own."`
 	Health        healthCommand        `cmd:"" help:"Exit with 0 if the local gateway is ready."`
 	Tools         toolsCommand         `cmd:"" help:"List the tools that a gateway with this config would have."`
 	WebhookSecret webhookSecretCommand `cmd:"" help:"Print the secret that a backend verifies webhooks with."`

@@ -172,11 +172,6 @@ func (m *models) apply(cfg *gateway.Config, choice, baseURL string) (err error) 
 	return nil
 }
 
-// chooseModel reads --model and --base-url.
-func chooseModel(choice, baseURL string) (model.Model, error) {
-	return modelSettings{Model: choice, BaseURL: baseURL}.build(nil)
-}
-
 // warnIfUnreachable only warns, since the model's server may well start after the gateway.
 func warnIfUnreachable(ctx context.Context, log *slog.Logger, baseURL string) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSpace(baseURL), nil)

@@ -22,7 +22,7 @@ type serveCommand struct {
 	Listen    string `default:"${listen}" help:"Address of the web app, the WebSocket and the API."`
 	OpsListen string `default:"127.0.0.1:9464" help:"Address of /metrics, /healthz, /readyz and profiles."`
 	storeFlags
-	Model       string        `default:"demo" help:"demo, or openai/NAME for OpenAI and any compatible server."`
+	Model       string        `default:"demo" help:"demo, or PROVIDER/NAME: openai (and any compatible server), openai-responses, anthropic, openai-realtime or gemini-live."`
 	BaseURL     string        `placeholder:"URL" help:"The model's server, such as http://127.0.0.1:11434/v1."`
 	MergeWindow when.Duration `default:"40ms" help:"How long text deltas may be merged. 0 sends each at once."`
 	AllowOrigin []string      `placeholder:"ORIGIN" help:"Other origins whose pages may use the gateway."`
@@ -36,6 +36,7 @@ type serveCommand struct {
 	tenantSettings
 
 	// These come from the config file alone.
+	models       models
 	toolSources  `kong:"-"`
 	Instructions string         `kong:"-"`
 	Limits       session.Limits `kong:"-"`
@@ -68,6 +69,11 @@ func (s *serveCommand) Run(tools *tool.Registry) error {
 	}
 	defer ops.Close()
 	cfg.PublicURL = cmp.Or(s.PublicURL, frontURL)
+	flushTraces, err := startTraces(ctx, &cfg)
+	if err != nil {
+		return err
+	}
+	defer flushTraces()
 	servers, err := s.connect(ctx, tools, cfg.Logger)
 	if err != nil {
 		return err
@@ -93,7 +99,7 @@ func (s *serveCommand) config(tools *tool.Registry) (cfg gateway.Config, err err
 		Logger:       slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel})),
 	}
 	s.addTenants(&cfg)
-	if cfg.Model, err = chooseModel(s.Model, s.BaseURL); err == nil {
+	if err = s.models.apply(&cfg, s.Model, s.BaseURL); err == nil {
 		err = errors.Join(addSamples(&cfg), s.apply(&cfg), s.loadTemplates(&cfg), s.addHooks(&cfg))
 	}
 	return cfg, err

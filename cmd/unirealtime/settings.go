@@ -53,7 +53,7 @@ func (c *commands) readConfig(parsed *kong.Context, registry *tool.Registry) err
 	}
 	errs = append(errs, file.Take("card_origins", &c.Serve.CardOrigins))
 	errs = append(errs, file.Take("instructions", &c.Serve.Instructions), file.Take("limits", &c.Serve.Limits))
-	errs = append(errs, c.Serve.readTenants(file), c.Serve.readSources(file, registry))
+	errs = append(errs, c.Serve.models.read(file), c.Serve.readTenants(file), c.Serve.readSources(file, registry))
 	c.Serve.ToolChoice, err = file.RegisterTools(registry, secret)
 	return errors.Join(append(errs, err, file.Done())...)
 }

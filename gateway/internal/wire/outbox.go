@@ -85,6 +85,13 @@ func (o *outbox) isClosing() bool {
 	return o.closing
 }
 
+// Queued is the bytes that wait to be written.
+func (o *outbox) Queued() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return max(o.size, 0)
+}
+
 func (o *outbox) push(f frame) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -23,8 +23,10 @@ import (
 )
 
 var scenarios = map[string]func(context.Context, *bench) error{
-	"mcp":    mcpServer,
-	"tokens": tokens,
+	"adapters": adapters,
+	"drafts":   drafts,
+	"mcp":      mcpServer,
+	"tokens":   tokens,
 }
 
 func main() {

@@ -8,12 +8,11 @@ import (
 	"flag"
 	"log"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 )
 
 type event struct {
@@ -24,10 +23,15 @@ type event struct {
 func main() {
 	listen := flag.String("listen", "127.0.0.1:8080", "the address to serve")
 	baseURL := flag.String("base-url", "", "the upstream")
+	model := flag.String("model", "openai/bench", "the provider, as the gateway's flag spells it")
 	flag.Parse()
+	name, _, _ := strings.Cut(*model, "/")
+	if providers[name] == nil {
+		log.Fatalf("there is no provider %q", name)
+	}
 	// The default of two idle connections would make the relay dial for most turns.
 	pool := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}
-	client := openai.NewClient(option.WithBaseURL(*baseURL), option.WithHTTPClient(pool))
+	ask := providers[name](*baseURL, pool)
 	server := &http.Server{Addr: *listen, ReadHeaderTimeout: time.Minute}
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		socket, err := websocket.Accept(w, r, nil)
@@ -35,13 +39,13 @@ func main() {
 			return
 		}
 		defer func() { _ = socket.CloseNow() }()
-		log.Print(converse(context.Background(), &client, socket))
+		log.Print(converse(context.Background(), ask, socket))
 	})
 	log.Fatal(server.ListenAndServe())
 }
 
-func converse(ctx context.Context, client *openai.Client, socket *websocket.Conn) error {
-	params := openai.ChatCompletionNewParams{Model: "bench"}
+func converse(ctx context.Context, ask provider, socket *websocket.Conn) error {
+	var history []string
 	for {
 		var command event
 		if err := wsjson.Read(ctx, socket, &command); err != nil {
@@ -49,31 +53,18 @@ func converse(ctx context.Context, client *openai.Client, socket *websocket.Conn
 		}
 		end := event{Type: "synced"}
 		if command.Type == "message.send" {
-			params.Messages = append(params.Messages, openai.UserMessage(command.Text))
-			reply, err := stream(ctx, client, socket, params)
-			if err != nil {
+			history = append(history, command.Text)
+			var reply []byte
+			if err := ask(ctx, history, func(token string) error {
+				reply = append(reply, token...)
+				return wsjson.Write(ctx, socket, event{Type: "text.delta", Text: token})
+			}); err != nil {
 				return err
 			}
-			params.Messages = append(params.Messages, openai.AssistantMessage(reply))
-			end.Type = "turn.done"
+			history, end.Type = append(history, string(reply)), "turn.done"
 		}
 		if err := wsjson.Write(ctx, socket, end); err != nil {
 			return err
 		}
 	}
-}
-
-func stream(ctx context.Context, client *openai.Client, socket *websocket.Conn, params openai.ChatCompletionNewParams) (string, error) {
-	var reply []byte
-	chunks := client.Chat.Completions.NewStreaming(ctx, params)
-	defer func() { _ = chunks.Close() }()
-	for chunks.Next() {
-		if choices := chunks.Current().Choices; len(choices) > 0 && choices[0].Delta.Content != "" {
-			reply = append(reply, choices[0].Delta.Content...)
-			if err := wsjson.Write(ctx, socket, event{Type: "text.delta", Text: choices[0].Delta.Content}); err != nil {
-				return "", err
-			}
-		}
-	}
-	return string(reply), chunks.Err()
 }

@@ -121,7 +121,7 @@ func TestServerToolsAndCitations(t *testing.T) {
 		equal(t, fmt.Sprint(len(chat.Request(0).Tools), len(content)), "1 3")
 		holds(t, chat.Request(0), `{"type":"web_search"}`, true)
 		equal(t, fmt.Sprintln(content[0].Type, content[1].Type, content[1].Tool, content[2].Citations[0].URL), "server_tool_use server_tool_result web_search "+page+"\n")
-		equal(t, strings.Contains(fmt.Sprintf("%s", content[1].Content[0].JSON), "sealed"), false)
+		equal(t, strings.Contains(string(content[1].Content[0].JSON), "sealed"), false)
 
 		req.Messages = append(req.Messages, says("And then?")...)
 		ask(t, m, *req)

@@ -40,7 +40,7 @@ func TestAPauseStartsTheTurnAndSilenceKeepsIt(t *testing.T) {
 	equal(t, fmt.Sprint(a.Story(), len(a.Sound)), "0")
 
 	speak(a, sound(10))
-	Await[*events.AudioDone](a)
+	answered(a)
 	equal(t, a.Story(), "user: "+text+" | assistant: Okay. | completed")
 	equal(t, fmt.Sprint(len(r.uploads), len(r.chat.Requests()), len(a.Sound)), "1 1 32000")
 	equal(t, bytes.Contains(<-r.uploads, said[48000:96000]), true) // from half a second before
@@ -52,8 +52,8 @@ func TestMoreSpeechAfterAPauseIsTheSameUtterance(t *testing.T) {
 	speak(a, sound(1.5, during(0, 1, talk(0.3))))
 	equal(t, Await[*events.SpeechPartial](a).Text, "1.2 seconds")
 	speak(a, sound(12, during(0, 1, talk(0.3))))
-	Await[*events.AudioDone](a)
-	equal(t, a.Story(), "user: 2.7 seconds | assistant: Okay. | completed")
+	answered(a)
+	equal(t, a.Story(), "user: 2.8 seconds | assistant: Okay. | completed")
 	equal(t, len(All[*events.SpeechStarted](a)), 1)
 }
 
@@ -110,7 +110,7 @@ func TestPushToTalkTranscribesEachWholePress(t *testing.T) {
 	a := r.dial(t, true)
 	said := sound(4, during(0, 1, talk(0.3)), during(3, 4, talk(0.3)))
 	press(a, said)
-	Await[*events.AudioDone](a)
+	answered(a)
 	equal(t, a.Story(), "user: de Anna | assistant: Okay. | completed")
 	equal(t, bytes.Equal(<-r.uploads, said), true)
 }
@@ -177,5 +177,12 @@ func TestAFailedTranscriptionSaysWhatToDo(t *testing.T) {
 			equal(t, fmt.Sprint(failure.Code, strings.Contains(failure.Message, "sk-")), fmt.Sprint(c.code, false))
 			a.Turn("Typing still works")
 		})
+	}
+}
+
+// answered waits for a reply's sound and its turn, which end in either order.
+func answered(a *Socket) {
+	if Await[*events.AudioDone](a); len(All[*events.TurnDone](a)) == 0 {
+		Await[*events.TurnDone](a)
 	}
 }

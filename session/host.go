@@ -134,8 +134,9 @@ func (h *host) timer(spec events.Timer) (t *core.Timer, err error) {
 		}
 		spec.Impulse = &checked
 	}
+	spec.Card = h.addressed(spec.Card) // now, so that it stays put if another session changes the timer
 	t = &core.Timer{Spec: &spec}
-	if t.Card, err = h.user.hub.prepare(h.addressed(spec.Card)); err != nil {
+	if t.Card, err = h.user.hub.prepare(spec.Card); err != nil {
 		return nil, err
 	}
 	t.Alarm, err = h.user.hub.prepare(spec.Alarm)

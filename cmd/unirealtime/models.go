@@ -22,8 +22,11 @@ import (
 	"github.com/unirealtime/unirealtime/session"
 	"github.com/unirealtime/unirealtime/session/model"
 	"github.com/unirealtime/unirealtime/session/model/anthropic"
+	"github.com/unirealtime/unirealtime/session/model/cascade"
 	"github.com/unirealtime/unirealtime/session/model/demo"
+	"github.com/unirealtime/unirealtime/session/model/gemini"
 	"github.com/unirealtime/unirealtime/session/model/openai"
+	"github.com/unirealtime/unirealtime/session/model/realtime"
 	"github.com/unirealtime/unirealtime/session/model/responses"
 	"github.com/unirealtime/unirealtime/tool"
 )
@@ -35,6 +38,9 @@ var providers = map[string]func(model.Settings) (model.Model, error){
 	"openai-responses": responses.New,
 	"anthropic":        anthropic.New,
 }
+
+// speakers are the providers that have a voice of their own.
+var speakers = map[string]func(realtime.Config) (model.Model, error){"openai-realtime": realtime.New, "gemini-live": gemini.New}
 
 func newDemo(s model.Settings) (model.Model, error) {
 	switch {
@@ -56,6 +62,8 @@ type modelSettings struct {
 	FirstTokenTimeout when.Duration     `yaml:"first_token_timeout"`
 	StallTimeout      when.Duration     `yaml:"stall_timeout"`
 	TextOnly          *bool             `yaml:"text_only"`
+	Voice             *cascade.Config   `yaml:"voice"`      // for a text model
+	VoiceName         string            `yaml:"voice_name"` // for one of the speakers
 
 	foreign bool // the server is not the one that the environment's key is for
 }
@@ -72,9 +80,12 @@ func (s modelSettings) over(top modelSettings) modelSettings {
 	s.Model = cmp.Or(s.Model, top.Model)
 	s.FirstTokenTimeout, s.StallTimeout = cmp.Or(s.FirstTokenTimeout, top.FirstTokenTimeout), cmp.Or(s.StallTimeout, top.StallTimeout)
 	provider, _ := s.split()
+	if speakers[provider] == nil {
+		s.Voice = cmp.Or(s.Voice, top.Voice)
+	}
 	if topProvider, _ := top.split(); provider == topProvider {
 		s.BaseURL, s.TextOnly = cmp.Or(s.BaseURL, top.BaseURL), cmp.Or(s.TextOnly, top.TextOnly)
-		if s.Extra.IsZero() {
+		if s.VoiceName = cmp.Or(s.VoiceName, top.VoiceName); s.Extra.IsZero() {
 			s.Extra = top.Extra
 		}
 		if s.server() == top.server() {
@@ -92,9 +103,9 @@ func (s modelSettings) over(top modelSettings) modelSettings {
 // build makes the model. It needs file only for extra fields.
 func (s modelSettings) build(file *config.File) (model.Model, error) {
 	provider, name := s.split()
-	if providers[provider] == nil {
+	if providers[provider] == nil && speakers[provider] == nil {
 		return nil, fmt.Errorf("--model %q names no known provider: use demo, or openai/NAME for OpenAI and any compatible server; the providers are %s",
-			s.Model, strings.Join(slices.Sorted(maps.Keys(providers)), ", "))
+			s.Model, strings.Join(append(slices.Sorted(maps.Keys(providers)), slices.Sorted(maps.Keys(speakers))...), ", "))
 	}
 	settings := model.Settings{
 		Name: name, BaseURL: s.BaseURL, APIKey: s.APIKey, NoEnvironment: s.foreign, Headers: s.Headers,
@@ -114,7 +125,27 @@ func (s modelSettings) build(file *config.File) (model.Model, error) {
 			settings.Extra[name] = value
 		}
 	}
-	return providers[provider](settings)
+	return s.voiced(provider, settings)
+}
+
+// voiced makes a provider's model, with its own voice or with the cascade that the settings give it.
+func (s modelSettings) voiced(provider string, settings model.Settings) (model.Model, error) {
+	switch speaks := speakers[provider] != nil; {
+	case speaks && s.Voice != nil:
+		return nil, fmt.Errorf(`%s has a voice of its own: leave out "voice", and choose one with "voice_name"`, provider)
+	case speaks:
+		return speakers[provider](realtime.Config{
+			Name: settings.Name, BaseURL: settings.BaseURL, APIKey: settings.APIKey, NoEnvironment: settings.NoEnvironment,
+			Headers: settings.Headers, Extra: settings.Extra, Timeouts: settings.Timeouts, Voice: s.VoiceName,
+		})
+	case s.VoiceName != "":
+		return nil, fmt.Errorf(`%s has no voice of its own for "voice_name" to choose: give it one with a "voice" block`, provider)
+	}
+	text, err := providers[provider](settings)
+	if err != nil || s.Voice == nil {
+		return text, err
+	}
+	return cascade.New(text, *s.Voice)
 }
 
 // agentSettings are one entry of the agents section.
@@ -139,7 +170,7 @@ func (m *models) read(file *config.File) error {
 		file.Take("model", &m.top.Model), file.Take("base_url", &m.top.BaseURL), file.Take("api_key", &m.top.APIKey),
 		file.Take("headers", &m.top.Headers), file.Take("extra", &m.top.Extra), file.Take("text_only", &m.top.TextOnly),
 		file.Take("first_token_timeout", &m.top.FirstTokenTimeout), file.Take("stall_timeout", &m.top.StallTimeout),
-		file.Take("agents", &m.agents),
+		file.Take("voice", &m.top.Voice), file.Take("voice_name", &m.top.VoiceName), file.Take("agents", &m.agents),
 	)
 }
 

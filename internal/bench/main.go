@@ -27,6 +27,7 @@ var scenarios = map[string]func(context.Context, *bench) error{
 	"drafts":   drafts,
 	"mcp":      mcpServer,
 	"tokens":   tokens,
+	"voice":    voice,
 }
 
 func main() {

@@ -15,7 +15,9 @@ const (
 )
 
 // Duration is how long n bytes of sound last.
-func Duration(n, rate int) time.Duration { return time.Duration(n/2) * time.Second / time.Duration(rate) }
+func Duration(n, rate int) time.Duration {
+	return time.Duration(n/2) * time.Second / time.Duration(rate)
+}
 
 // Bytes is the size of the whole samples in d of sound.
 func Bytes(d time.Duration, rate int) int { return 2 * int(d*time.Duration(rate)/time.Second) }

@@ -25,7 +25,7 @@ func TestAKeyGoesOnlyToItsOwnServer(t *testing.T) {
 		},
 		speak: func(w http.ResponseWriter, req *http.Request, _ string) {
 			keys <- req.Header.Get("Authorization")
-			w.Write(pcm.WAV(make([]byte, 320), 16000))
+			_, _ = w.Write(pcm.WAV(make([]byte, 320), 16000))
 		},
 	}
 	r.Transcription.APIKey = " for-transcription\r\n"

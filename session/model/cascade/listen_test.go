@@ -148,7 +148,7 @@ func TestAFailedTranscriptionSaysWhatToDo(t *testing.T) {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(status)
-			io.WriteString(w, body)
+			_, _ = io.WriteString(w, body)
 		}
 	}
 	for want, c := range map[string]struct {

@@ -122,7 +122,7 @@ func (r *rig) model(t *testing.T) model.Model {
 			r.speak(w, req, asked.Input)
 			return
 		}
-		w.Write(pcm.WAV(make([]byte, 2*22050), 22050))
+		_, _ = w.Write(pcm.WAV(make([]byte, 2*22050), 22050))
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)

@@ -20,12 +20,12 @@ func TestSpeechStreamsFromTheFirstSentenceInOrder(t *testing.T) {
 	r := &rig{answer: standin.Script{standin.Text("**One", "** 🎉. T"), standin.Wait(more), standin.Text("wo.")}}
 	r.speak = func(w http.ResponseWriter, req *http.Request, words string) {
 		if words == "Two." {
-			w.Write(pcm.WAV(second, 16000))
+			_, _ = w.Write(pcm.WAV(second, 16000))
 			return
 		}
 		w.Header().Set("Content-Type", "audio/pcm; rate=16000")
 		for part := range slices.Chunk(first, 3) {
-			w.Write(part)
+			_, _ = w.Write(part)
 			w.(http.Flusher).Flush()
 		}
 		select {
@@ -46,7 +46,7 @@ func TestEachSentencePlaysAtItsOwnRate(t *testing.T) {
 	r := &rig{answer: standin.Script{standin.Text("Raw. Low. High.")}}
 	r.Speech.Format, r.Speech.Rate = "PCM", 32000
 	r.speak = func(w http.ResponseWriter, _ *http.Request, words string) {
-		w.Write(map[string][]byte{"Raw.": make([]byte, 64000), "Low.": pcm.WAV(make([]byte, 16000), 8000), "High.": pcm.WAV(make([]byte, 88200), 44100)}[words])
+		_, _ = w.Write(map[string][]byte{"Raw.": make([]byte, 64000), "Low.": pcm.WAV(make([]byte, 16000), 8000), "High.": pcm.WAV(make([]byte, 88200), 44100)}[words])
 	}
 	a := r.dial(t, false)
 	a.Say("Talk")
@@ -59,7 +59,7 @@ func TestBargingInStopsBothServersAndKeepsTheSentencesHeard(t *testing.T) {
 	r := &rig{answer: standin.Script{standin.Text("Yes. That one is a good deal longer. Third. Fourth. And"), standin.Hold()}}
 	r.speak = func(w http.ResponseWriter, req *http.Request, words string) {
 		if words != "Third." {
-			w.Write(pcm.WAV(make([]byte, 5*32000), 16000))
+			_, _ = w.Write(pcm.WAV(make([]byte, 5*32000), 16000))
 			return
 		}
 		<-req.Context().Done()
@@ -80,12 +80,12 @@ func TestBargingInStopsBothServersAndKeepsTheSentencesHeard(t *testing.T) {
 func TestTextArrivesWhenSpeechFails(t *testing.T) {
 	for want, server := range map[string]func(http.ResponseWriter){
 		"HTTP 400: no such voice": func(w http.ResponseWriter) { http.Error(w, `{"message":"no such voice"}`, http.StatusBadRequest) },
-		"neither WAV nor raw PCM": func(w http.ResponseWriter) { io.WriteString(w, "ID3 and an MP3") },
-		"cut short":               func(w http.ResponseWriter) { io.WriteString(w, "RIFF....WAVE") },
+		"neither WAV nor raw PCM": func(w http.ResponseWriter) { _, _ = io.WriteString(w, "ID3 and an MP3") },
+		"cut short":               func(w http.ResponseWriter) { _, _ = io.WriteString(w, "RIFF....WAVE") },
 		`the rate "0"`:            func(w http.ResponseWriter) { w.Header().Set("Content-Type", "audio/pcm;rate=0") },
-		"after 10 minutes":        func(w http.ResponseWriter) { w.Write(pcm.WAV(make([]byte, 32000*601), 16000)) },
+		"after 10 minutes":        func(w http.ResponseWriter) { _, _ = w.Write(pcm.WAV(make([]byte, 32000*601), 16000)) },
 		"broke off": func(w http.ResponseWriter) {
-			w.Write(pcm.WAV(make([]byte, 32000), 16000)[:20001])
+			_, _ = w.Write(pcm.WAV(make([]byte, 32000), 16000)[:20001])
 			panic(http.ErrAbortHandler)
 		},
 	} {
@@ -111,7 +111,7 @@ func TestAPassingFailureIsTriedAgain(t *testing.T) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
-		w.Write(pcm.WAV(make([]byte, 320), 16000))
+		_, _ = w.Write(pcm.WAV(make([]byte, 320), 16000))
 	}}
 	a := r.dial(t, false)
 	a.Say("Hi")

@@ -161,6 +161,9 @@ func TestProposalsAndTheOperatorsApprovalsLookTheirPart(t *testing.T) {
 	s.shoot("proposal")
 	s.click(".proposal button", "Apply")
 	s.expect(&events.ApprovalAnswer{Call: "p", Decision: events.Allow})
+	s.send(&events.CallRequested{Call: "p", Tool: "notes.edit"}, &events.CallDone{Call: "p", Status: events.StatusBackground},
+		&events.ProposalDecided{Call: "p", Decision: events.Allow})
+	s.await(`one(".call .status", "Accepted")`)
 }
 
 func TestTextStaysText(t *testing.T) {

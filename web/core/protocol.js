@@ -26,6 +26,7 @@
 /** @typedef {{code: string, message: string}} Failure */
 /** @typedef {{seq: number, time: string}} Stamp */
 /** @typedef {"ok" | "error" | "denied" | "cancelled" | "unknown" | "background"} CallOutcome */
+/** @typedef {"allow" | "deny" | "expired"} Decision */
 /** @typedef {"completed" | "cancelled" | "incomplete" | "failed"} TurnOutcome */
 
 /**
@@ -37,6 +38,7 @@
  *   | {type: "call.requested", call: string, message: string, tool: string, arguments: unknown}
  *   | {type: "call.started", call: string, approved_by: string}
  *   | {type: "call.done", call: string, status: CallOutcome, content: Block[] | null, denied_by?: string}
+ *   | {type: "proposal.decided", call: string, decision: Decision, decided_by: string}
  * )} Fact
  */
 

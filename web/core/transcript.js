@@ -1,6 +1,6 @@
 // Folds a session's facts into the entries that a reader sees.
 
-/** @import {Block, CallOutcome, Fact, Failure, TurnOutcome} from "./protocol.js" */
+/** @import {Block, CallOutcome, Decision, Fact, Failure, TurnOutcome} from "./protocol.js" */
 
 /**
  * @typedef {object} MessageEntry
@@ -25,6 +25,7 @@
  * @property {unknown} arguments
  * @property {"requested" | "running" | CallOutcome} status
  * @property {Block[]} content The result.
+ * @property {Decision} [decision] What became of it, if it was a proposal.
  */
 
 /**
@@ -81,6 +82,8 @@ export function append({ transcript, orphans }, fact) {
       return amend("call", fact.call, { status: "running" });
     case "call.done":
       return amend("call", fact.call, { status: fact.status, content: fact.content ?? [] });
+    case "proposal.decided":
+      return amend("call", fact.call, { decision: fact.decision });
     case "turn.done": {
       const last = transcript.at(-1);
       if (fact.status === "completed" && !last) return orphan();

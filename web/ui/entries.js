@@ -21,6 +21,9 @@ const CALL_STATUS = {
   background: "In the background",
 };
 
+// An accepted proposal may still fail, which the assistant is told.
+const DECISION = { allow: "Accepted", deny: "Dismissed", expired: "Expired" };
+
 const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 
 /** @param {unknown} value */
@@ -94,7 +97,7 @@ function result(block) {
  * The old node is kept, so that a call stays unfolded and focused when its result comes.
  * @type {(client: Client, entry: CallEntry, old?: HTMLElement) => HTMLElement}
  */
-function call(client, { tool, status, content, arguments: args }, old) {
+function call(client, { tool, status, decision, content, arguments: args }, old) {
   const node = old?.matches(".call") ? old : h("details", { class: "entry call" }, h("summary"), h("dl"));
   node.dataset.status = status;
   const values = Object.values(args ?? {}).filter((value) => typeof value !== "object");
@@ -103,7 +106,7 @@ function call(client, { tool, status, content, arguments: args }, old) {
     icon("chevron"),
     h("code", {}, tool),
     h("span", { class: "gist" }, values.join(", ").slice(0, 200)),
-    h("span", { class: "status" }, CALL_STATUS[status] ?? status),
+    h("span", { class: "status" }, decision ? DECISION[decision] : (CALL_STATUS[status] ?? status)),
   );
   /** @type {(label: string, text: string) => Child} */
   const part = (label, text) => text && h("div", {}, h("dt", {}, label), h("dd", {}, h("pre", {}, text)));

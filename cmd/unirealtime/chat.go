@@ -26,6 +26,7 @@ type chatCommand struct {
 	User    string   `default:"${user}" help:"Whom to sign in as with the local secret."`
 	Session string   `default:"default" help:"The conversation's name."`
 	targetFlags
+	speakFlags
 }
 
 func (c *chatCommand) Run() error {
@@ -56,7 +57,7 @@ func (c *chatCommand) Run() error {
 	if len(c.Message) > 0 && talk.single == "" {
 		return errors.New("the message is empty")
 	}
-	return talk.run(ctx, readLines(), interrupts)
+	return c.converse(ctx, talk, readLines(), interrupts)
 }
 
 func (c *chatCommand) config() (cfg client.Config, err error) {

@@ -6,8 +6,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
-	"io"
 	"log"
 	"net"
 	"net/http"
@@ -15,19 +15,26 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/unirealtime/unirealtime/internal/standin"
 )
+
+var users = flag.Int("users", 10_000, "the size of the scenarios with many users. The targets are for the default")
 
 // A bench is what scenarios share.
 type bench struct {
-	rounds   int
-	profiles string
-	dir      string // binaries and stores
-	core     string // of the server under test
-	missed   int
+	rounds    int
+	profiles  string
+	dir       string // binaries and stores
+	core      string // of the server under test
+	missed    int
+	populated bool // see population
 }
 
 // prepare builds the servers, and then moves this process off their core.
@@ -46,10 +53,15 @@ func (b *bench) prepare(ctx context.Context) error {
 		return errors.New("the benchmark needs two cores: one for the server, and one for the load")
 	}
 	b.core = cores[len(cores)-1]
+	// Go has raised the soft limit to the hard one, here and in each server.
+	var files unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &files); err != nil || files.Cur < uint64(*users+1000) {
+		return errors.Join(fmt.Errorf("%d descriptors are too few for %d users: raise `ulimit -Hn`, or lower -users", files.Cur, *users), err)
+	}
 	log.Print("building")
 	for _, args := range [][]string{
 		{"go", "build", "-C", "../..", "-o", b.dir, "./cmd/unirealtime"},
-		{"go", "build", "-o", b.dir, "./relay"},
+		{"go", "build", "-o", b.dir, "./bare", "./centrifuge", "./embedded", "./relay"},
 		{"taskset", "--all-tasks", "--cpu-list", "--pid", cores[0], strconv.Itoa(os.Getpid())},
 	} {
 		if out, err := exec.CommandContext(ctx, args[0], args[1:]...).CombinedOutput(); err != nil {
@@ -62,38 +74,46 @@ func (b *bench) prepare(ctx context.Context) error {
 
 // A contender is a program to measure.
 type contender struct {
-	name  string
-	peer  bool     // the relay, not the gateway
-	flags []string // beyond the defaults
+	name    string
+	peer    bool     // not the gateway's binary, but command
+	command []string // the relay if empty. Like the binary, it takes --listen and --base-url
+	flags   []string // beyond the defaults
+	env     []string
+	data    string // the gateway's store, if it is not to be a fresh one
 }
 
-// A server is a running contender, with a fresh store.
+// A server is a running contender.
 type server struct {
 	addr, ops string
 	cmd       *exec.Cmd
+	started   time.Time
 	output    bytes.Buffer
 }
 
-// with runs fn against a contender that talks to upstream.
+// with runs fn against a contender that talks to upstream, and then ends it with SIGKILL.
 func (b *bench) with(ctx context.Context, c contender, upstream string, fn func(*server) error) (err error) {
 	addrs, err := freeAddresses(2)
 	if err != nil {
 		return err
 	}
 	s := &server{addr: addrs[0]}
-	args := []string{filepath.Join(b.dir, "relay")}
+	args := c.command
 	if !c.peer {
-		data, err := os.MkdirTemp(b.dir, "data-")
-		if err != nil {
-			return err
+		if c.data == "" {
+			if c.data, err = os.MkdirTemp(b.dir, "data-"); err != nil {
+				return err
+			}
 		}
 		s.ops = addrs[1]
-		args = []string{filepath.Join(b.dir, "unirealtime"), "--ops-listen", s.ops, "--data", data, "--model", "openai/bench"}
+		args = append(b.program("unirealtime"), "--ops-listen", s.ops, "--data", c.data, "--model", "openai/bench")
+	} else if args == nil {
+		args = b.program("relay")
 	}
-	args = append(append(args, "--listen", s.addr, "--base-url", upstream), c.flags...)
-	s.cmd = exec.CommandContext(ctx, "taskset", append([]string{"--cpu-list", b.core}, args...)...)
-	s.cmd.Env = []string{"UNIREALTIME_SECRET=" + secret} // and none of the user's settings or keys
+	args = slices.Concat([]string{"--cpu-list", b.core}, args, []string{"--listen", s.addr, "--base-url", upstream}, c.flags)
+	s.cmd = exec.CommandContext(ctx, "taskset", args...)
+	s.cmd.Env = append([]string{"UNIREALTIME_SECRET=" + secret}, c.env...) // and none of the user's settings or keys
 	s.cmd.Stderr = &s.output
+	s.started = time.Now()
 	if err := s.cmd.Start(); err != nil {
 		return err
 	}
@@ -104,15 +124,36 @@ func (b *bench) with(ctx context.Context, c contender, upstream string, fn func(
 			err = fmt.Errorf("%s: %w\n%.4000s", c.name, err, &s.output)
 		}
 	}()
-	for range 500 {
+	for ctx.Err() == nil && time.Since(s.started) < 30*time.Second {
 		var conn net.Conn
 		if conn, err = net.Dial("tcp", s.addr); err == nil {
 			_ = conn.Close()
 			return fn(s)
 		}
-		time.Sleep(20 * time.Millisecond)
+		time.Sleep(2 * time.Millisecond)
 	}
-	return err
+	return errors.Join(err, ctx.Err())
+}
+
+// program is the command of one that prepare built.
+func (b *bench) program(name string) []string { return []string{filepath.Join(b.dir, name)} }
+
+// model is the stand-in for a provider, under /v1.
+func model(answer func(*standin.Request) standin.Script) http.Handler {
+	return standin.Handler(answer, func(err error) { log.Print("the upstream refused a request: ", err) })
+}
+
+// obey answers the message "call TOOL ARGUMENTS" with that call, and a tool's result with a word.
+func obey(r *standin.Request) (_ standin.Script, ok bool) {
+	if r.Last().Role == "tool" {
+		return standin.Script{standin.Text("Done.")}, true
+	}
+	call, ok := strings.CutPrefix(r.Last().Text(), "call ")
+	if !ok {
+		return nil, false
+	}
+	name, arguments, _ := strings.Cut(call, " ")
+	return standin.Script{standin.Call(fmt.Sprint("call", len(r.Messages)), name, arguments)}, true
 }
 
 func freeAddresses(n int) (addrs []string, _ error) {
@@ -125,28 +166,4 @@ func freeAddresses(n int) (addrs []string, _ error) {
 		addrs = append(addrs, l.Addr().String())
 	}
 	return addrs, nil
-}
-
-// cpu is the user and system time that all of the server's threads have used.
-func (s *server) cpu() (time.Duration, error) {
-	var t unix.Timespec
-	err := unix.ClockGettime(int32(^s.cmd.Process.Pid<<3|2), &t) // as clock_getcpuclockid(3) makes it
-	return time.Duration(t.Nano()), err
-}
-
-// profile saves a CPU profile of the gateway, if those were asked for.
-func (b *bench) profile(s *server, name string, length time.Duration) error {
-	if b.profiles == "" || s.ops == "" {
-		return nil
-	}
-	res, err := http.Get(fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", s.ops, length/time.Second))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = res.Body.Close() }()
-	data, err := io.ReadAll(res.Body)
-	if err != nil || res.StatusCode != http.StatusOK {
-		return errors.Join(fmt.Errorf("fetching a profile: %s", res.Status), err)
-	}
-	return errors.Join(os.MkdirAll(b.profiles, 0o750), os.WriteFile(filepath.Join(b.profiles, name+".pprof"), data, 0o600))
 }

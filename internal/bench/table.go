@@ -25,8 +25,23 @@ func (f figures) String() string {
 	return strings.Join(list, ", ")
 }
 
+// show gives a median, the least and the most of its rounds, and the unit that ends its name.
+func (f figures) show(name string) string {
+	median, least, most, digits := f[name], f[name+" least"], f[name+" most"], 0
+	if median < 10 {
+		digits = 2
+	} else if median < 100 {
+		digits = 1
+	}
+	text := fmt.Sprintf("%.*f %s", digits, median, name[strings.LastIndex(name, " ")+1:])
+	if least != most {
+		text += fmt.Sprintf(" [%.*f-%.*f]", digits, least, digits, most)
+	}
+	return text
+}
+
 // inTurn measures each contender once in each round, so that a noisy spell
-// falls on all of them, and returns each one's medians.
+// falls on all of them, and returns each one's medians, with their spread for show.
 func (b *bench) inTurn(contenders []contender, measure func(contender) (figures, error)) ([]figures, error) {
 	samples := make([]map[string][]float64, len(contenders))
 	for i := range samples {
@@ -49,6 +64,7 @@ func (b *bench) inTurn(contenders []contender, measure func(contender) (figures,
 		medians[i] = figures{}
 		for name, values := range samples[i] {
 			medians[i][name] = quantile(values, 0.5)
+			medians[i][name+" least"], medians[i][name+" most"] = slices.Min(values), slices.Max(values)
 		}
 	}
 	return medians, nil
@@ -64,12 +80,24 @@ func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
 // atMost shows a value beside its target, and counts a miss.
 func (b *bench) atMost(format string, value, target float64) string {
-	verdict := "target"
-	if value > target {
-		verdict = "MISSED"
-		b.missed++
+	return fmt.Sprintf(format+" (%s "+format+")", value, b.verdict(value <= target), target)
+}
+
+func (b *bench) atLeast(format string, value, target float64) string {
+	return fmt.Sprintf(format+" (%s "+format+")", value, b.verdict(value >= target), target)
+}
+
+// within is show, with a target that the median must not exceed.
+func (b *bench) within(f figures, name string, target float64) string {
+	return fmt.Sprintf("%s (%s %v)", f.show(name), b.verdict(f[name] <= target), target)
+}
+
+func (b *bench) verdict(met bool) string {
+	if met {
+		return "target"
 	}
-	return fmt.Sprintf(format+" (%s "+format+")", value, verdict, target)
+	b.missed++
+	return "MISSED"
 }
 
 func printTable(title string, rows [][]string) error {

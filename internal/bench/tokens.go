@@ -6,9 +6,9 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log"
 	"math/rand/v2"
 	"net/http/httptest"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,38 +30,68 @@ const (
 // A tokenLoad is many users, each reading one streamed reply after another.
 type tokenLoad struct {
 	sessions, rate, turns int
-	target                float64 // CPU, as a share of the relay's
+	target                float64             // CPU, as a share of the relay's
+	begin                 func(*reader) error // if set, what each user does first
+	scrape                time.Duration       // if set, how often metrics are read
 }
 
 // tokens measures the main job: carrying streamed text from a model to devices.
 func tokens(ctx context.Context, b *bench) error {
-	contenders := []contender{
+	node, err := b.vercel(ctx)
+	if err != nil {
+		return err
+	}
+	all := []contender{
 		{name: "plain relay", peer: true},
 		{name: "gateway"},
+		{name: "Vercel AI SDK", peer: true, command: node},
 		{name: "gateway, no merging", flags: []string{"--merge-window", "0"}},
 	}
-	for _, load := range []tokenLoad{{200, 50, 2, 0.5}, {100, 150, 6, 0.35}} {
-		medians, err := b.inTurn(contenders, func(c contender) (figures, error) { return load.measure(ctx, b, c) })
+	contenders := all[:3]
+	for _, load := range []tokenLoad{{sessions: 200, rate: 50, turns: 1, target: 0.45}, {sessions: 100, rate: 150, turns: 2, target: 0.3}} {
+		m, err := b.inTurn(contenders, func(c contender) (figures, error) {
+			load := load
+			if c.command != nil { // one core does not carry the whole load on Node
+				load.sessions /= 3
+			}
+			return load.measure(ctx, b, c)
+		})
 		if err != nil {
 			return err
 		}
-		rows := [][]string{{"", "CPU/token", "of the relay's", "first token", "after the relay's", "text late, p99"}}
-		for i, m := range medians {
-			share, after := m["CPU µs"]/medians[0]["CPU µs"], m["first ms"]-medians[0]["first ms"]
+		rows := [][]string{{"", "CPU/token", "of the relay's", "of Vercel's", "first token", "after the relay's", "text late, p99"}}
+		for i, c := range contenders {
+			ofRelay, ofVercel, after := m[i]["CPU µs"]/m[0]["CPU µs"], m[i]["CPU µs"]/m[2]["CPU µs"], m[i]["first ms"]-m[0]["first ms"]
 			row := []string{
-				contenders[i].name, fmt.Sprintf("%.1f µs", m["CPU µs"]), fmt.Sprintf("%.2fx", share),
-				fmt.Sprintf("%.1f ms", m["first ms"]), fmt.Sprintf("%+.1f ms", after), fmt.Sprintf("%.0f ms", m["late ms"]),
+				c.name, m[i].show("CPU µs"), fmt.Sprintf("%.2fx", ofRelay), fmt.Sprintf("%.2fx", ofVercel),
+				m[i].show("first ms"), fmt.Sprintf("%+.1f ms", after), m[i].show("late ms"),
 			}
-			if contenders[i].name == "gateway" {
-				row[2], row[4], row[5] = b.atMost("%.2fx", share, load.target), b.atMost("%+.1f ms", after, 2), b.atMost("%.0f ms", m["late ms"], 60)
+			if c.name == "gateway" {
+				row[2], row[3] = b.atMost("%.2fx", ofRelay, load.target), b.atMost("%.2fx", ofVercel, 0.2)
+				row[5], row[6] = b.atMost("%+.1f ms", after, 2), b.within(m[i], "late ms", 60)
 			}
 			rows = append(rows, row)
 		}
 		if err := printTable(fmt.Sprintf("%d sessions at %d tokens/s", load.sessions, load.rate), rows); err != nil {
 			return err
 		}
+		contenders = all
 	}
 	return nil
+}
+
+// vercel installs the peer on Node, and returns its command.
+func (b *bench) vercel(ctx context.Context) ([]string, error) {
+	node, err := exec.LookPath("node")
+	if err != nil {
+		return nil, fmt.Errorf("the Vercel AI SDK needs Node 22 or later: %w", err)
+	}
+	install := exec.CommandContext(ctx, "npm", "install", "--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund")
+	install.Dir = "vercel"
+	if out, err := install.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("installing the Vercel AI SDK: %w\n%s", err, out)
+	}
+	return []string{node, "vercel/relay.js"}, nil
 }
 
 // A reader is one user. The upstream runs in this process, so it can tell them when each token left.
@@ -70,6 +100,7 @@ type reader struct {
 	name        string
 	left        chan time.Time
 	first, late []time.Duration
+	other       func(kind string, event gjson.Result) // sees all but text
 }
 
 func (l tokenLoad) measure(ctx context.Context, b *bench, c contender) (measured figures, err error) {
@@ -77,11 +108,14 @@ func (l tokenLoad) measure(ctx context.Context, b *bench, c contender) (measured
 	defer cancel()
 	readers := map[string]*reader{}
 	for i := range l.sessions {
-		name := "user" + strconv.Itoa(i)
-		readers[name] = &reader{name: name, left: make(chan time.Time, replyTokens)}
+		name := userName(i)
+		readers[name] = &reader{name: name, left: make(chan time.Time, replyTokens), other: ignore}
 	}
 	interval := time.Second / time.Duration(l.rate)
-	upstream := httptest.NewServer(standin.Handler(func(r *standin.Request) standin.Script {
+	upstream := httptest.NewServer(model(func(r *standin.Request) standin.Script {
+		if call, ok := obey(r); ok {
+			return call
+		}
 		var name string
 		var n int
 		if _, err := fmt.Sscanf(r.Last().Text(), "%s wants %d", &name, &n); err != nil || readers[name] == nil {
@@ -94,12 +128,15 @@ func (l tokenLoad) measure(ctx context.Context, b *bench, c contender) (measured
 			readers[name].left <- time.Now()
 			return standin.Text(word)
 		})}, n)
-	}, func(err error) { log.Print("the upstream refused a request: ", err) }))
+	}))
 	defer upstream.Close()
 
 	err = b.with(ctx, c, upstream.URL+"/v1", func(s *server) (err error) {
 		for _, r := range readers {
-			if r.device, err = s.dial(ctx, r.name); err != nil {
+			if r.device, err = s.dial(ctx, r.name); err == nil && l.begin != nil {
+				err = l.begin(r)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -111,9 +148,11 @@ func (l tokenLoad) measure(ctx context.Context, b *bench, c contender) (measured
 			return err
 		}
 		var g errgroup.Group
-		g.Go(func() error { return converse(readers, l.turns, replyTokens, interval) })
+		talking, done := context.WithCancel(ctx)
+		g.Go(func() error { defer done(); return converse(readers, l.turns, replyTokens, interval) })
+		g.Go(func() error { return s.scrape(talking, l.scrape) })
 		g.Go(func() error {
-			name := fmt.Sprint("tokens-", l.rate, strings.Join(c.flags, "-"))
+			name := fmt.Sprint("tokens-", l.rate, "-", c.name)
 			return b.profile(s, name, time.Duration(l.turns*replyTokens)*interval)
 		})
 		if err := g.Wait(); err != nil {
@@ -137,7 +176,7 @@ func (l tokenLoad) measure(ctx context.Context, b *bench, c contender) (measured
 // converse has each reader take its turns. They begin at random times, so that neither turns nor tokens come in step.
 func converse(readers map[string]*reader, turns, tokens int, interval time.Duration) error {
 	var g errgroup.Group
-	spread := time.Duration(tokens) * interval
+	spread := min(time.Duration(tokens)*interval, 2*time.Second)
 	for _, r := range readers {
 		r.first, r.late = nil, nil
 		g.Go(func() error {
@@ -163,6 +202,7 @@ func (r *reader) turn(tokens int) error {
 	var text strings.Builder
 	err := r.until("turn.done", func(kind string, event gjson.Result) {
 		if kind != "text.delta" {
+			r.other(kind, event)
 			return
 		}
 		now, delta := time.Now(), event.Get("text").Str

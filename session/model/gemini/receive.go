@@ -135,30 +135,6 @@ func (p *protocol) withdraw(ids []gjson.Result) {
 	}
 }
 
-func (p *protocol) startSpeech() {
-	if !p.Speaking && !p.settings.pushToTalk {
-		p.said, p.heard = "", ""
-		p.StartSpeech()
-	}
-}
-
-// hear ends the user's speech, which the provider answers unasked.
-func (p *protocol) hear() {
-	p.heard = p.Hear(strings.TrimSpace(p.said))
-	p.held[p.heard], p.turn, p.pending, p.size = 1, turn{open: true, skip: p.turn.skip}, nil, 0
-}
-
-// transcribe takes more of the user's words. They come in no order with the answer to them.
-func (p *protocol) transcribe(text string) {
-	if p.heard != "" && (p.turn.open || p.said == "" || p.settings.pushToTalk) {
-		p.said = events.Cut(p.said+text, model.MaxReplyBytes)
-		p.Transcribe(p.heard, p.said)
-	} else if p.startSpeech(); p.Speaking {
-		p.said = events.Cut(p.said+text, model.MaxReplyBytes)
-		p.Emit(model.Partial{Text: strings.TrimSpace(p.said)})
-	}
-}
-
 // follow keeps track of the provider's turn, and passes on what belongs to a reply.
 func (p *protocol) follow(e piece) {
 	answers := len(e.parts)+len(e.calls)+len(e.text) > 0

@@ -32,6 +32,7 @@ type protocol struct {
 	pending []piece // output that waits for a request
 	size    int     // of that
 	usage   events.Usage
+	signs   int    // counts those of speech
 	said    string // of the speech under way, or else of the last
 	heard   string // the id of the last speech, while more of its transcript may come
 }

@@ -1,13 +1,18 @@
 package duplex_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/coder/websocket"
 
 	"github.com/unirealtime/unirealtime/events"
 	. "github.com/unirealtime/unirealtime/internal/gatewaytest"
 	"github.com/unirealtime/unirealtime/internal/standin/aimock"
 	standin "github.com/unirealtime/unirealtime/internal/standin/duplex"
+	"github.com/unirealtime/unirealtime/session/model"
 	"github.com/unirealtime/unirealtime/session/model/internal/duplex"
 	"github.com/unirealtime/unirealtime/tool"
 )
@@ -56,4 +61,28 @@ func TestAToolRoundTripWithAimock(t *testing.T) {
 				"user: Thanks | assistant: Any time. | completed")
 		})
 	}
+}
+
+func TestSoundForAProviderThatDoesNotReadIsBounded(t *testing.T) {
+	t.Parallel()
+	up := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if ws, err := websocket.Accept(w, r, nil); err == nil {
+			_ = ws.Write(t.Context(), websocket.MessageText, []byte(`{"type":"session.updated"}`))
+			_ = ws.Write(t.Context(), websocket.MessageText, []byte(`{"type":"input_audio_buffer.speech_started"}`))
+			<-t.Context().Done()
+			_ = ws.CloseNow()
+		}
+	}))
+	defer up.Close()
+	outputs := make(chan model.Output, 8)
+	conn := Must(providers["realtime"](duplex.Config{Name: "test", BaseURL: up.URL, NoEnvironment: true}))(t).Connect(func(o model.Output) { outputs <- o })
+	defer conn.Close()
+	conn.Send(model.Listen{Conversation: &model.Request{}})
+	conn.Send(model.Audio{PCM: ramp(20)})
+	equal[model.Output](t, Receive(t, outputs), model.SpeechStarted{})
+	sound := make([]byte, 1<<20)
+	for range 80 {
+		conn.Send(model.Audio{PCM: sound})
+	}
+	contains(t, Receive(t, outputs).(model.Silence).Err.Error(), "not taking")
 }

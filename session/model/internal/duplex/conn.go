@@ -118,6 +118,9 @@ func (c *Conn) take(input model.Input) {
 		defer func() { c.Speaking = false }()
 	case model.Cancel:
 		if c.Reply != nil && c.Reply.ID == in.ID {
+			if text := c.Reply.text.String(); text != "" { // which the session keeps too
+				c.remember(model.Message{ID: in.ID, Role: model.Assistant, Content: []events.Block{events.Text(text)}})
+			}
 			c.Reply = nil
 		}
 	}

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/unirealtime/unirealtime/events"
 	. "github.com/unirealtime/unirealtime/internal/gatewaytest"
 	standin "github.com/unirealtime/unirealtime/internal/standin/duplex"
+	"github.com/unirealtime/unirealtime/session/model"
 	"github.com/unirealtime/unirealtime/session/model/internal/duplex"
 	"github.com/unirealtime/unirealtime/tool"
 )
@@ -160,4 +162,16 @@ func TestGeminiGetsEachResultAsAnObjectAndItsCloseIsExplained(t *testing.T) {
 	}
 	live.Close(1007, "Invalid argument for "+standin.Key)
 	failed(t, done(a), events.CodeModelRefused, "1007", "Invalid argument for [key]")
+}
+
+func TestGeminiSpeechThatGetsNoAnswerEnds(t *testing.T) {
+	s, up := withLive(t, duplex.Config{Timeouts: model.Timeouts{Stall: 100 * time.Millisecond}})
+	a := s.Dial("ann", speaker(events.Audio{Rate: 16000}))
+	a.Speak(ramp(20))
+	live := up.Next()
+	live.Await("realtimeInput.audio")
+	live.Hear("Hm")
+	equal(t, Await[*events.SpeechPartial](a).Text, "Hm")
+	Await[*events.SpeechStopped](a)
+	equal(t, a.Story(), "")
 }

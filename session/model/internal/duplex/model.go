@@ -118,6 +118,9 @@ func (m *Model) Connect(out func(model.Output)) model.Conn {
 	return c
 }
 
+// Stall is the longest that the provider may pause.
+func (m *Model) Stall() time.Duration { return m.cfg.Timeouts.Stall }
+
 // An Object is a JSON object.
 type Object = map[string]any
 

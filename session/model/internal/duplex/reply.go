@@ -3,10 +3,11 @@ package duplex
 import (
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/segmentio/asm/base64"
 
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/internal/pcm"
@@ -120,13 +121,14 @@ func (c *Conn) Say(text string) {
 // Speak adds sound in base64 to the reply, and returns its size.
 func (c *Conn) Speak(encoded string) int {
 	r := c.Reply
-	sound := append(make([]byte, 0, 1+len(encoded)/4*3), r.spare...)
-	sound, err := base64.StdEncoding.AppendDecode(sound, []byte(encoded))
+	sound, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil {
 		c.Lose(events.Errorf(events.CodeModelFailed, "the model server sent sound that is not base64; try again"), false)
 		return 0
 	}
-	size, whole := len(sound)-len(r.spare), len(sound)&^1
+	size := len(sound)
+	sound = slices.Insert(sound, 0, r.spare...)
+	whole := len(sound) &^ 1
 	r.sound, r.spare = r.sound+size, append(r.spare[:0], sound[whole:]...)
 	if c.Progress(); r.Speak && whole > 0 {
 		r.shown = true

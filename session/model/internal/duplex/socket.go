@@ -3,11 +3,12 @@ package duplex
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/coder/websocket"
+	"github.com/segmentio/asm/base64"
 	"github.com/tidwall/gjson"
 
 	"github.com/unirealtime/unirealtime/events"
@@ -158,8 +159,7 @@ func (c *Conn) write(ctx context.Context, s *socket, ws *websocket.Conn) {
 				if sound = append(sound, f.data...); i+1 < len(batch) && batch[i+1].sound && len(sound) < maxSound {
 					continue
 				}
-				buffer = base64.StdEncoding.AppendEncode(append(buffer[:0], c.provider.AudioPrefix...), sound)
-				buffer = append(buffer, c.provider.AudioSuffix...)
+				buffer = c.provider.frame(buffer, sound)
 				message, sound = buffer, sound[:0]
 			}
 			if ws.Write(context.Background(), websocket.MessageText, message) != nil {
@@ -168,4 +168,12 @@ func (c *Conn) write(ctx context.Context, s *socket, ws *websocket.Conn) {
 		}
 		clear(batch)
 	}
+}
+
+// frame words sound as a message, in the space of buffer.
+func (p *Provider) frame(buffer, sound []byte) []byte {
+	end := len(p.AudioPrefix) + base64.StdEncoding.EncodedLen(len(sound))
+	buffer = slices.Grow(buffer[:0], end+len(p.AudioSuffix))[:end]
+	base64.StdEncoding.Encode(buffer[copy(buffer, p.AudioPrefix):], sound)
+	return append(buffer, p.AudioSuffix...)
 }

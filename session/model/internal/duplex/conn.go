@@ -85,7 +85,7 @@ func (c *Conn) do(fn func()) {
 		return
 	}
 	c.delivering = true
-	for i := 0; i < len(c.outputs); i++ {
+	for i := 0; i < len(c.outputs); i++ { //nolint:intrange // more may come meanwhile
 		output := c.outputs[i]
 		c.mu.Unlock()
 		c.out(output)

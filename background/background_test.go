@@ -193,3 +193,11 @@ func TestBadSchedulesNameTheirFault(t *testing.T) {
 		}
 	}
 }
+
+func TestSevenIsSundayToo(t *testing.T) {
+	for line, want := range map[string]string{"0 9 * * 7": "0 9 * * 0", "0 9 7 7 1,5-7": "0 9 7 7 1,5-6,0"} {
+		if s, err := (background.Schedule{ID: "s", Tool: "t", Cron: line}).Check(time.Now()); err != nil || s.Cron != want {
+			t.Errorf("%q became %q: %v", line, s.Cron, err)
+		}
+	}
+}

@@ -44,7 +44,19 @@ func (s Schedule) Check(now time.Time) (Schedule, error) {
 	if err := cmp.Or(events.CheckName("schedule's id", s.ID), events.CheckName("schedule's session", s.Session)); err != nil {
 		return s, err
 	}
-	s.Cron = strings.Join(strings.Fields(s.Cron), " ")
+	fields := strings.Fields(s.Cron)
+	if len(fields) == 5 { // crontabs take 7 for Sunday too, and the library does not
+		days := strings.Split(fields[4], ",")
+		for i, day := range days {
+			if from, toSunday := strings.CutSuffix(day, "-7"); day == "7" || day == "7-7" {
+				days[i] = "0"
+			} else if toSunday {
+				days[i] = from + "-6,0"
+			}
+		}
+		fields[4] = strings.Join(days, ",")
+	}
+	s.Cron = strings.Join(fields, " ")
 	_, zoneErr := when.Zone(s.Timezone)
 	switch {
 	case s.ID == "":

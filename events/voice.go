@@ -43,7 +43,10 @@ type SpeechPartial struct {
 }
 
 // SpeechStopped says that the user has finished. A [MessageAdded] follows if they said anything.
-type SpeechStopped struct{}
+type SpeechStopped struct {
+	// Empty says that no message follows. With push to talk that comes as a second event.
+	Empty bool `json:"empty,omitempty"`
+}
 
 // AudioStarted says that the binary messages that follow speak a message.
 type AudioStarted struct {

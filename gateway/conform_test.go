@@ -26,7 +26,7 @@ func TestWhatTheGatewaySendsConformsToTheSpecFiles(t *testing.T) {
 	Await[*events.TurnDone](a)
 	a.Send(&events.HistoryGet{Before: 3})
 	a.Send(&events.JobCancel{Job: "none"})
-	Await[*events.Error](a)
+	equal(t, Await[*events.Error](a).Code, events.CodeNotFound)
 	schema := Must(jsonschema.NewCompiler().Compile("../docs/spec/events.schema.json"))(t)
 	for _, raw := range a.Raw {
 		equal(t, schema.Validate(Must(jsonschema.UnmarshalJSON(strings.NewReader(raw)))(t)), nil)

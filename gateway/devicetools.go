@@ -111,7 +111,7 @@ func (c *deviceCalls) answer(r *events.CallResult) error {
 	if r.Error != "" {
 		result = tool.Errorf("%s", r.Error)
 	} else if r.Result != nil {
-		result.Content = append(tool.JSON(r.Result).Content, r.Content...)
+		result.Content = slices.Concat(tool.JSON(r.Result).Content, r.Content)
 	}
 	waiting <- result
 	return nil

@@ -16,6 +16,8 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/tidwall/gjson"
 	"golang.org/x/time/rate"
+
+	"github.com/unirealtime/unirealtime/internal/claim"
 )
 
 // JWKS lets an identity provider's tokens in, beside those signed with the gateway's secret.
@@ -86,17 +88,10 @@ func (p *provider) close() {
 	}
 }
 
-func claim(claims gjson.Result, name string) gjson.Result {
-	if whole := claims.Get(gjson.Escape(name)); whole.Exists() {
-		return whole
-	}
-	return claims.Get(name)
-}
-
 // identify reads who a token of the provider's is for.
-func (p *provider) identify(id *identity, claims gjson.Result) (err error) {
+func (p *provider) identify(id *identity) (err error) {
 	mapped := func(name string) string {
-		value := claim(claims, name)
+		value := claim.Get(id.Claims, name)
 		if value.Type != gjson.String && value.Type != gjson.Number || value.String() == "" {
 			err = fmt.Errorf("it lacks the claim %q", name)
 		}
@@ -106,7 +101,7 @@ func (p *provider) identify(id *identity, claims gjson.Result) (err error) {
 	if p.WorkspaceClaim != "" {
 		id.Workspace = mapped(p.WorkspaceClaim)
 	}
-	scopes := words(claim(claims, cmp.Or(p.ScopeClaim, "scope")))
+	scopes := words(claim.Get(id.Claims, cmp.Or(p.ScopeClaim, "scope")))
 	admin := slices.Contains(scopes, p.AdminScope)
 	if id.Scopes = slices.DeleteFunc(scopes, func(s string) bool { return s == "admin" }); admin {
 		id.Scopes = append(id.Scopes, "admin")

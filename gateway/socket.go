@@ -98,13 +98,14 @@ func (s *socket) serve() {
 }
 
 func (s *socket) finish(cause error) {
-	if s.device != nil {
+	switch {
+	case s.device != nil:
 		s.expiry.Stop()
 		s.device.Detach()
 		s.calls.abandon()
-	} else if s.owner != nil {
+	case s.owner != nil:
 		_ = s.owner.CloseNow()
-	} else if errors.Is(cause, os.ErrDeadlineExceeded) {
+	case errors.Is(cause, os.ErrDeadlineExceeded):
 		s.Close(events.CloseUnauthorized, "no hello came in time")
 	}
 	s.Release()

@@ -113,7 +113,7 @@ func (g *Gateway) verify(token string) (*identity, error) {
 	return nil, events.Errorf(events.CodeUnauthorized, "the token is not valid: %.200v", err)
 }
 
-func read(token string, parser *jwt.Parser, keys jwt.Keyfunc, identify func(*identity, gjson.Result) error) (*identity, error) {
+func read(token string, parser *jwt.Parser, keys jwt.Keyfunc, identify func(*identity) error) (*identity, error) {
 	checked := jwt.MapClaims{}
 	if _, err := parser.ParseWithClaims(token, checked, keys); err != nil {
 		return nil, err
@@ -132,14 +132,15 @@ func read(token string, parser *jwt.Parser, keys jwt.Keyfunc, identify func(*ide
 			id.agents = append(id.agents, agent.String())
 		}
 	}
-	if err := identify(id, claims); err != nil {
+	if err := identify(id); err != nil {
 		return nil, err
 	}
 	return id, checkNames(id.User, id.Workspace, id.Device)
 }
 
 // identifyOwn reads who a token that was signed with the gateway's secret is for.
-func identifyOwn(id *identity, claims gjson.Result) error {
+func identifyOwn(id *identity) error {
+	claims := gjson.ParseBytes(id.Claims)
 	for _, name := range []string{"sub", "workspace", "device"} {
 		if kind := claims.Get(name).Type; kind != gjson.String && kind != gjson.Null {
 			return fmt.Errorf("%q must be a string", name)

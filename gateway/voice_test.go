@@ -162,11 +162,13 @@ func TestOneDeviceHasTheVoiceAtATime(t *testing.T) {
 	kitchen.Speak(make([]byte, 640))
 	equal(t, told[model.Listen](p).PushToTalk, true)
 	equal(t, *Await[*events.VoiceMoved](hall), events.VoiceMoved{Device: "kitchen"})
+	equal(t, All[*events.VoiceMoved](s.Dial("ann"))[0].Device, "kitchen")
 	hall.Speak(make([]byte, 320))
 	equal(t, Await[*events.Error](hall).Code, events.CodeConflict)
 	kitchen.Send(&events.VoiceCommit{})
 	told[model.Commit](p)
 	p.say(model.Silence{})
+	Await(kitchen, func(s *events.SpeechStopped) bool { return s.Empty })
 
 	s.Admin(200, "POST", "/v1/users/ann/cards", events.Card{Title: "The door is open"})
 	told[model.Mute](p)

@@ -155,7 +155,8 @@ func (h *host) outcome(result tool.Result) core.Outcome {
 		}
 		card, err := h.user.hub.prepare(h.addressed(&events.Card{Template: b.Template, HTMLValues: b.JSON, Fallback: b.Text}))
 		if err != nil { // the tool has done its work, so its words are shown instead
-			h.user.hub.cfg.Logger.Error("a tool's component cannot be rendered; push it as a card to see why", "template", b.Template)
+			_, registered := h.user.hub.cfg.Templates.Get(b.Template)
+			h.user.hub.cfg.Logger.Error("a tool's component cannot be rendered; push it as a card to see why", "template", b.Template, "registered", registered)
 			card, err = h.user.hub.prepare(h.addressed(&events.Card{Message: events.Cut(b.Text, cards.MaxText)}))
 		}
 		if err == nil {

@@ -67,9 +67,10 @@ func (u *user) moveVoice(session string, to *Device) {
 	}
 	if a := u.awake; a != nil && a.voices[session] != nil {
 		v := a.voices[session]
-		if playing := playback.Playing(v.player.Stop(time.Now(), false)); playing != nil {
-			v.holder.peer.DropAudio()
-			v.Event(&events.AudioClear{Message: playing.ID})
+		for _, stopped := range v.stop() {
+			if u.workers[core.Work{Kind: core.Request, ID: stopped.ID, Session: session}] == nil { // its text is whole
+				u.tell(session, model.Cancel{ID: stopped.ID})
+			}
 		}
 		v.endSpeech()
 		v.timer.Stop()

@@ -89,8 +89,8 @@ func (v *voice) tick() error {
 	return nil
 }
 
-// hush stops the assistant's speech. What was heard of it is settled later.
-func (v *voice) hush() {
+// stop has the device drop the speech that it holds, and returns the utterances that this cuts off.
+func (v *voice) stop() []*playback.Utterance {
 	now := time.Now()
 	stopped := v.player.Stop(now, false)
 	if playing := playback.Playing(stopped); playing != nil {
@@ -98,10 +98,15 @@ func (v *voice) hush() {
 		v.Event(&events.AudioClear{Message: playing.ID})
 		v.settleAt = now.Add(reportWait)
 	}
-	for _, u := range stopped {
+	return stopped
+}
+
+// hush stops the assistant's speech. What was heard of it is settled later.
+func (v *voice) hush() {
+	for _, u := range v.stop() {
 		v.user.tell(v.holder.Session, model.Cancel{ID: u.ID})
+		v.stopped = append(v.stopped, u)
 	}
-	v.stopped = append(v.stopped, stopped...)
 }
 
 // settle cuts the replies that were stopped back to what was heard, in the log and at the provider.
@@ -187,13 +192,16 @@ func (v *voice) modelSaid(out model.Output) error {
 			return u.step(func(st *core.Step) error { return d.draft(st, &events.MessageDraft{Text: out.Text}) }, nil)
 		}
 	case model.Heard:
-		v.endSpeech()
+		if !d.audio.PushToTalk { // else the next press may have begun
+			v.endSpeech()
+		}
 		return u.apply(func(st *core.Step) { v.settle(st); st.Heard(&d.Device, out.ID, out.Text) })
 	case model.Silence:
 		if out.Err != nil {
 			d.refuse(out.Err, "")
 		}
-		v.endSpeech()
+		v.speaking = v.speaking && d.audio.PushToTalk
+		v.announce(&events.SpeechStopped{Empty: true})
 		return u.step(func(st *core.Step) error { return st.Draft(&d.Device, &events.MessageDraft{}) }, nil)
 	}
 	return nil

@@ -61,6 +61,12 @@ func (d *describer) count(reflect.Type) generate.ID {
 	return generate.EmptyID
 }
 
+// integerBounds let a model be told the range of a small or unsigned integer, before anyone is asked to approve the call.
+var integerBounds = map[reflect.Kind][2]json.Number{
+	reflect.Int8: {"-128", "127"}, reflect.Int16: {"-32768", "32767"}, reflect.Int32: {"-2147483648", "2147483647"},
+	reflect.Uint8: {"0", "255"}, reflect.Uint16: {"0", "65535"}, reflect.Uint32: {"0", "4294967295"}, reflect.Uint: {"0"}, reflect.Uint64: {"0"},
+}
+
 // special describes the types that the generator would get wrong, and returns nil for the rest.
 func (d *describer) special(t reflect.Type) *generate.Schema {
 	expanding := d.expanding == t
@@ -78,6 +84,9 @@ func (d *describer) special(t reflect.Type) *generate.Schema {
 		panic("url.URL cannot be read from JSON; use a string with format=uri")
 	case !extended && reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return &generate.Schema{Type: "string"}
+	}
+	if bounds, ok := integerBounds[t.Kind()]; ok && !extended {
+		return &generate.Schema{Type: "integer", Minimum: bounds[0], Maximum: bounds[1]}
 	}
 	refuseEmbeddingCycle(t, nil)
 	if expanding || t.Name() == "" && t.Kind() != reflect.Struct || !leadsTo(t, t, map[reflect.Type]bool{}) {

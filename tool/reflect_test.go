@@ -3,6 +3,7 @@ package tool_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"math/big"
 	"net/netip"
 	"net/url"
@@ -167,4 +168,18 @@ func TestTwoTypesOfOneName(t *testing.T) {
 		A first
 		B folder
 	}](), `{"A":{},"B":{"up":{}}}`, `{"A":{"name":"new"},"B":{"up":{}}}`, `{"A":{},"B":{"name":"x"}}`, `!'name' not allowed`)
+}
+
+func TestASmallIntegerStatesItsRange(t *testing.T) {
+	type args struct {
+		Small uint8  `json:"small"`
+		Few   uint16 `json:"few,omitempty" jsonschema:"maximum=9"`
+		Bytes []byte `json:"bytes,omitempty"`
+	}
+	made := tool.New(tool.Descriptor{Name: "x"}, func(context.Context, *tool.Call, args) (int, error) { return 0, nil })
+	for arguments, want := range map[string]string{`{"small":300}`: "255", `{"small":1,"few":10}`: "9", `{"small":255,"bytes":"AA=="}`: "<nil>"} {
+		if _, err := made.Check([]byte(arguments)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: %v", arguments, err)
+		}
+	}
 }

@@ -18,7 +18,7 @@ type Socket struct {
 	Ready *events.Ready
 	Seen  []events.Event // every event read so far
 	Raw   []string       // the same, as they came
-	Sound []byte // the binary messages, joined
+	Sound []byte         // the binary messages, joined
 
 	t testing.TB
 }

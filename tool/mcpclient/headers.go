@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/unirealtime/unirealtime/tool"
+	"github.com/unirealtime/unirealtime/tool/internal/placeholder"
 )
 
 const maxHeader = 16 << 10 // bytes
@@ -33,16 +34,6 @@ type part struct {
 var (
 	headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 	ownHeader  = regexp.MustCompile(`(?i)^(host|connection|accept(-encoding)?|content-(length|type)|transfer-encoding|last-event-id|mcp-.*)$`)
-	braces     = regexp.MustCompile(`\{\{|\}\}|\{[^{}]*\}|[{}]|[^{}]+`)
-
-	callerValues = map[string]func(*tool.Call) string{
-		"user":      func(c *tool.Call) string { return c.User },
-		"workspace": func(c *tool.Call) string { return c.Workspace },
-		"session":   func(c *tool.Call) string { return c.Session },
-		"device":    func(c *tool.Call) string { return c.Device },
-		"timezone":  func(c *tool.Call) string { return c.Timezone },
-		"call":      func(c *tool.Call) string { return c.ID },
-	}
 )
 
 func parseHeaders(s *Server) (h headers, err error) {
@@ -92,36 +83,25 @@ func parseHeader(name, value string) (parts []part, err error) {
 	case strings.ContainsFunc(value, unicode.IsControl):
 		return nil, errors.New("a header must be one line")
 	}
-	for _, token := range braces.FindAllString(value, -1) {
-		p := part{text: token}
-		switch {
-		case token == "{{", token == "}}":
-			p.text = token[:1]
-		case token == "{", token == "}":
-			return nil, errors.New("a brace has no partner: write {{ or }} for a literal one")
-		case token[0] == '{':
-			p.text = strings.TrimPrefix(strings.TrimSpace(token[1:len(token)-1]), "caller.")
-			if p.value = placeholder(p.text); p.value == nil {
+	tokens, err := placeholder.Split(value)
+	for _, token := range tokens {
+		p := part{text: token.Text}
+		if token.Braced {
+			if p.value = valueOf(placeholder.Caller(token.Text)); p.value == nil {
 				return nil, errors.New("unknown placeholder: use {user}, {workspace}, {session}, {device}, {timezone}, {call} or {claims.NAME}")
 			}
 		}
 		parts = append(parts, p)
 	}
-	return parts, nil
+	return parts, err
 }
 
-func placeholder(name string) func(*tool.Call) string {
-	claim, ok := strings.CutPrefix(name, "claims.")
-	if !ok || claim == "" {
-		return callerValues[name]
+func valueOf(source placeholder.Source) func(*tool.Call) string {
+	if source == nil {
+		return nil
 	}
-	// A claim's own name may hold dots, as a URL does. Otherwise they lead into an object.
-	whole := gjson.Escape(claim)
 	return func(c *tool.Call) string {
-		value := gjson.GetBytes(c.Claims, whole)
-		if !value.Exists() {
-			value = gjson.GetBytes(c.Claims, strings.ReplaceAll(whole, `\.`, "."))
-		}
+		value := source(c)
 		if value.Type == gjson.Number {
 			return value.Raw
 		}

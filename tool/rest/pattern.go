@@ -1,16 +1,14 @@
 package rest
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/tool"
+	"github.com/unirealtime/unirealtime/tool/internal/placeholder"
 )
 
 // A pattern is text with placeholders, each bound to its source at start-up.
@@ -19,18 +17,9 @@ type pattern []part
 // A part is literal text or, if it has a source, the name of a placeholder.
 type part struct {
 	text   string
-	source func(*tool.Call) gjson.Result
+	source placeholder.Source
 	// optional says that, without a value, the entry that holds only this is left out.
 	optional bool
-}
-
-var callerValues = map[string]func(*tool.Call) string{
-	"user":      func(c *tool.Call) string { return c.User },
-	"workspace": func(c *tool.Call) string { return c.Workspace },
-	"session":   func(c *tool.Call) string { return c.Session },
-	"device":    func(c *tool.Call) string { return c.Device },
-	"timezone":  func(c *tool.Call) string { return c.Timezone },
-	"call":      func(c *tool.Call) string { return c.ID },
 }
 
 // A parser knows a tool's arguments, and notes which of them are placed.
@@ -39,51 +28,29 @@ type parser struct {
 	placed    map[string]bool
 }
 
-var braces = regexp.MustCompile(`\{\{|\}\}|\{[^{}]*\}|[{}]|[^{}]+`)
-
 func (p *parser) parse(text string) (parsed pattern, err error) {
-	for _, token := range braces.FindAllString(text, -1) {
-		next := part{text: token}
-		switch {
-		case token == "{{", token == "}}":
-			next.text = token[:1]
-		case token == "{", token == "}":
-			return nil, errors.New("a brace has no partner: write {{ or }} for a literal one")
-		case token[0] == '{':
-			if next, err = p.placeholder(strings.TrimSpace(token[1 : len(token)-1])); err != nil {
+	tokens, err := placeholder.Split(text)
+	for _, token := range tokens {
+		next := part{text: token.Text}
+		if token.Braced {
+			if next, err = p.bind(token.Text); err != nil {
 				return nil, err
 			}
 		}
 		parsed = append(parsed, next)
 	}
-	return parsed, nil
+	return parsed, err
 }
 
-func (p *parser) placeholder(name string) (part, error) {
+func (p *parser) bind(name string) (part, error) {
 	argument, isArgument := strings.CutPrefix(name, "args.")
-	declared := slices.Contains(p.arguments, argument)
-	caller := strings.TrimPrefix(name, "caller.")
-	claim, isClaim := strings.CutPrefix(caller, "claims.")
-	switch value := callerValues[caller]; {
-	case declared && !isArgument && caller == name && (value != nil || isClaim):
+	declared, isCaller := slices.Contains(p.arguments, argument), strings.HasPrefix(name, "caller.")
+	switch source := placeholder.Caller(name); {
+	case declared && !isArgument && !isCaller && source != nil:
 		return part{}, fmt.Errorf("{%s} is both an argument and a value of the caller: write {args.%[1]s} or {caller.%[1]s}", name)
-	case value != nil:
-		return part{text: name, optional: caller == "timezone", source: func(c *tool.Call) gjson.Result {
-			if caller == "timezone" && c.Timezone == "" {
-				return gjson.Result{}
-			}
-			return jsonString(value(c))
-		}}, nil
-	case isClaim && claim != "":
-		// A claim's own name may hold dots, as a URL does. Otherwise they lead into an object.
-		nested := strings.ReplaceAll(gjson.Escape(claim), `\.`, ".")
-		return part{text: name, source: func(c *tool.Call) gjson.Result {
-			if whole := gjson.GetBytes(c.Claims, gjson.Escape(claim)); whole.Exists() {
-				return whole
-			}
-			return gjson.GetBytes(c.Claims, nested)
-		}}, nil
-	case declared && caller == name:
+	case source != nil:
+		return part{text: name, source: source, optional: strings.TrimPrefix(name, "caller.") == "timezone"}, nil
+	case declared && !isCaller:
 		return p.argument(argument), nil
 	}
 	return part{}, fmt.Errorf("unknown placeholder {%.40s}: use one of the arguments %q, or user, workspace, session, device, timezone, call "+
@@ -93,11 +60,6 @@ func (p *parser) placeholder(name string) (part, error) {
 func (p *parser) argument(name string) part {
 	p.placed[name] = true
 	return part{text: name, optional: true, source: func(c *tool.Call) gjson.Result { return gjson.GetBytes(c.Arguments, gjson.Escape(name)) }}
-}
-
-func jsonString(text string) gjson.Result {
-	quoted, _ := events.JSON(text) // a string always encodes
-	return gjson.ParseBytes(quoted)
 }
 
 // cut is strings.Cut on the literal parts.
@@ -164,7 +126,7 @@ func (p pattern) value(call *tool.Call) (gjson.Result, error) {
 		}
 	}
 	text, err := p.fill(call, func(s string) (string, error) { return s, nil })
-	return jsonString(text), err
+	return placeholder.String(text), err
 }
 
 // plain is a string's text, and anything else's JSON.

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/unirealtime/unirealtime/tool"
+	"github.com/unirealtime/unirealtime/tool/internal/placeholder"
 )
 
 // maxHead bounds the URL, and each header, in bytes.
@@ -111,7 +112,7 @@ func (n *node) fill(call *tool.Call) (string, error) {
 			return "", err
 		case item == "":
 		case n.brackets == "{}":
-			items = append(items, jsonString(child.key).Raw+":"+item)
+			items = append(items, placeholder.String(child.key).Raw+":"+item)
 		default:
 			items = append(items, item)
 		}

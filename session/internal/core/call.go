@@ -132,9 +132,9 @@ func (st *Step) endCall(s *session, c *call, done events.CallDone) {
 func (st *Step) interruptCall(s *session, c *call) {
 	switch {
 	case !c.started:
-		st.endCall(s, c, events.CallDone{Status: events.StatusCancelled, Content: say("The user interrupted. The tool did not run.")})
+		st.endCall(s, c, events.CallDone{Status: events.StatusCancelled, Content: say("The turn was interrupted. The tool did not run.")})
 	case c.tool.RollbackSafe || c.tool.Scope == tool.Read:
-		st.endCall(s, c, events.CallDone{Status: events.StatusCancelled, Content: say("The user interrupted. The tool was stopped, and changed nothing.")})
+		st.endCall(s, c, events.CallDone{Status: events.StatusCancelled, Content: say("The turn was interrupted. The tool was stopped, and changed nothing.")})
 	default:
 		st.detach(s, c, background.Working, c.deadline)
 	}

@@ -54,8 +54,8 @@ func (st *Step) Draft(d *Device, m *events.MessageDraft) error {
 		return nil
 	}
 	st.drafted = slices.DeleteFunc(st.drafted, func(t time.Time) bool { return st.now.Sub(t) >= time.Minute })
-	if len(st.drafted) >= st.Limits.Drafts {
-		return events.Errorf(events.CodeOverLimit, "over %d drafts a minute: send them only when the user pauses", st.Limits.Drafts)
+	if len(st.drafted) >= st.Drafts {
+		return events.Errorf(events.CodeOverLimit, "over %d drafts a minute: send them only when the user pauses", st.Drafts)
 	}
 	st.dropDraft(s)
 	st.drafted = append(st.drafted, st.now)

@@ -35,8 +35,8 @@ var jobStatus = map[events.Status]events.Status{
 }
 
 func (s *State) roomForJob() error {
-	if s.jobs.Len() >= s.Limits.Jobs {
-		return events.Errorf(events.CodeOverLimit, "the user already has %d jobs and timers: cancel one, or wait for one to end", s.Limits.Jobs)
+	if s.jobs.Len() >= s.Jobs {
+		return events.Errorf(events.CodeOverLimit, "the user already has %d jobs and timers: cancel one, or wait for one to end", s.Jobs)
 	}
 	return nil
 }

@@ -160,7 +160,7 @@ func (a *audit) durable(s *State, tails map[string]int64) string {
 }
 
 func (a *audit) ready(s *State, name string) {
-	a.world.open(s, name)
+	a.open(s, name)
 	a.warm(s, name)
 }
 

@@ -72,8 +72,12 @@ func (u *Utterance) Heard() (played time.Duration, words string, cut bool) {
 		return u.played, text, false
 	}
 	from, to := mark{}, mark{u.given, len(text)}
-	if last := len(u.marks) - 1; last >= 0 && !u.done { // the text runs far ahead of such speech
-		to.through = min(to.through, u.marks[last].through+int((u.given-u.marks[last].at).Seconds()*fastestSpeech))
+	if !u.done { // the text may be far ahead of the sound
+		var last mark
+		if len(u.marks) > 0 {
+			last = u.marks[len(u.marks)-1]
+		}
+		to.through = min(to.through, last.through+int((u.given-last.at).Seconds()*fastestSpeech))
 	}
 	for _, m := range u.marks {
 		if m.at > u.played {

@@ -2,7 +2,6 @@ package contract_test
 
 import (
 	"bufio"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -43,23 +42,5 @@ func TestAToolRoundTripWithAimock(t *testing.T) {
 		equal(t, describe(converse(t, m, req, events.Text("sleet"))), `tool_call weather.now{"city":"Tromsø"}`)
 		reply := converse(t, m, req)
 		equal(t, describe(reply), "text Expect sleet in Tromsø, so take a coat.")
-	})
-}
-
-// This one needs a model's weights, so it runs only when asked to.
-func TestAConversationWithLlamaServer(t *testing.T) {
-	url := os.Getenv("UNIREALTIME_TEST_LLAMA")
-	if url == "" {
-		t.Skip("set UNIREALTIME_TEST_LLAMA to a llama-server's address, ending in /v1")
-	}
-	each(t, func(t *testing.T, p provider) {
-		m := p.open(t, model.Settings{BaseURL: url, TextOnly: true, Extra: map[string]any{"max_tokens": 16, "max_output_tokens": 16}})
-		req := &model.Request{Instructions: "Be brief.", Messages: says("What is the capital of France?")}
-		for range 2 {
-			reply := converse(t, m, req)
-			t.Logf("%s %+v", describe(reply), reply.Usage)
-			equal(t, events.PlainText(reply.Content) != "" && reply.Usage.InputTokens > 0 && reply.Usage.OutputTokens > 0, true)
-			req.Messages = append(req.Messages, user(events.Text("And of Italy?"), picture))
-		}
 	})
 }

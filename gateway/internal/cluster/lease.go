@@ -57,7 +57,7 @@ func (n *Node) keep(ctx context.Context, h Handlers) {
 		}
 		if nodes, err := n.cfg.Store.Nodes(attempt); err == nil {
 			h.Seen(len(nodes))
-			n.others.Store(new(slices.DeleteFunc(nodes, func(node string) bool { return process(node) == n.links.self })))
+			n.meet(nodes)
 		}
 		cancel()
 		select {
@@ -65,6 +65,16 @@ func (n *Node) keep(ctx context.Context, h Handlers) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// meet notes who holds a lease, and stops waiting for those who have lost theirs, since their users can now be taken.
+func (n *Node) meet(nodes []string) {
+	for _, known := range n.Others() {
+		if !slices.ContainsFunc(nodes, func(node string) bool { return process(node) == process(known) }) {
+			n.links.giveUp(process(known))
+		}
+	}
+	n.others.Store(new(slices.DeleteFunc(nodes, func(node string) bool { return process(node) == n.links.self })))
 }
 
 // renew says whether the lease still holds.

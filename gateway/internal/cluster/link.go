@@ -179,6 +179,17 @@ func (l *link) end() {
 	clear(l.streams)
 }
 
+// giveUp ends the link to a peer that has never answered on it. One that has may be saying goodbye, and is left to fall silent.
+func (all *links) giveUp(peer string) {
+	all.mu.Lock()
+	l := all.byPeer[peer]
+	unanswered := l != nil && l.received == 0
+	all.mu.Unlock()
+	if unanswered {
+		l.end()
+	}
+}
+
 func (all *links) each(fn func(l *link, heard time.Time)) {
 	all.mu.Lock()
 	heard := map[*link]time.Time{}

@@ -101,8 +101,8 @@ func (n *Node) connect() (*nats.Conn, error) {
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reports an error", "error", err) }),
 	}, n.cfg.Options...)
 	conn, err := nats.Connect(n.cfg.URLs, options...)
-	if dial, ok := errors.AsType[*net.OpError](err); errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) || ok && dial.Op != "remote error" {
-		log.Warn("NATS cannot be reached, and the node is unready until it can: start it, or correct --nats")
+	if unreachable(err) {
+		log.Warn("NATS cannot be reached, and the node is unready until it can: start it, or correct --nats", "error", err)
 		conn, err = nats.Connect(n.cfg.URLs, append(options, nats.RetryOnFailedConnect(true))...)
 	}
 	if _, quotes := errors.AsType[*url.Error](err); quotes { // it would show the password
@@ -111,6 +111,16 @@ func (n *Node) connect() (*nats.Conn, error) {
 		return nil, fmt.Errorf("connecting to NATS: %w: check its URL, credentials and certificates", err)
 	}
 	return conn, nil
+}
+
+// unreachable tells an absent server from one that refuses the node. A refused
+// certificate shows as the server's alert, or as a closed connection if that comes first.
+func unreachable(err error) bool {
+	if errors.Is(err, nats.ErrTLS) {
+		return false
+	}
+	failure, ok := errors.AsType[*net.OpError](err)
+	return errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) || ok && failure.Op != "remote error"
 }
 
 // Serve has the node keep its lease and answer the others, until it leaves.

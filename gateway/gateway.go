@@ -106,6 +106,7 @@ type Gateway struct {
 	hub      *session.Hub
 	metrics  *telemetry.Metrics
 	sockets  *sockets
+	pace     pace
 	router   http.Handler
 	app      http.Handler
 	stopping atomic.Bool

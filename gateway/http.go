@@ -95,6 +95,14 @@ func (g *Gateway) asSelf(r *request) (err error) {
 	return err
 }
 
+// asSelfPaced is asSelf for the routes whose cost the user can make high.
+func (g *Gateway) asSelfPaced(r *request) error {
+	if err := g.asSelf(r); err != nil {
+		return err
+	}
+	return g.pace.admit(r.id)
+}
+
 // asAdmin admits an admin token, to act on any user of its workspace.
 func (g *Gateway) asAdmin(r *request) (err error) {
 	if r.id, err = g.bearer(r.Request); err != nil {

@@ -18,7 +18,7 @@ func (g *Gateway) routes() http.Handler {
 	backend := func(method, path string, e endpoint) { admin(method, "/users/{user}"+path, e) }
 	both := func(method, path string, e endpoint) {
 		backend(method, path, e)
-		router.Handle("/v1/me"+path, g.serve(g.asSelf, e)).Methods(method)
+		router.Handle("/v1/me"+path, g.serve(g.asSelfPaced, e)).Methods(method)
 	}
 	router.HandleFunc("/v1/ws", g.serveSocket).Methods("GET")
 	router.Handle("/mcp", g.mcp())

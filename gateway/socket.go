@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -252,7 +253,7 @@ func (s *socket) hello(hello *events.Hello) error {
 	g := s.gateway
 	id, err := g.verify(hello.Token)
 	if err == nil {
-		err = id.choose(hello.Agent)
+		err = cmp.Or(id.choose(hello.Agent), g.pace.admit(id))
 	}
 	if err != nil {
 		return err

@@ -166,3 +166,18 @@ func TestTheGatewayServesUnderTLSAndAPrefix(t *testing.T) {
 	go s.Stop()
 	equal(t, a.Closed(), events.CloseDraining)
 }
+
+func TestAFloodOfRequestsIsRefusedForThatUserAlone(t *testing.T) {
+	s := New(t, gateway.Config{}, nil)
+	status := func(token string) int {
+		w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), "GET", "/v1/me/sessions", nil)
+		r.Header.Set("Authorization", "Bearer "+token)
+		s.Gateway().ServeHTTP(w, r)
+		return w.Code
+	}
+	ann := s.Token(gateway.Claims{User: "ann"})
+	for n := 0; status(ann) != http.StatusTooManyRequests; n++ {
+		equal(t, n < 20_000, true)
+	}
+	equal(t, status(s.Token(gateway.Claims{User: "bob"})), http.StatusOK)
+}

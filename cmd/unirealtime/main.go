@@ -86,11 +86,13 @@ func help(options kong.HelpOptions, parsed *kong.Context) error {
 	return kong.DefaultHelpPrinter(options, serve)
 }
 
+// version is set by deploy/release.sh. Other builds take the module's.
+var version string
+
 type versionCommand struct{}
 
 func (versionCommand) Run() error {
-	version := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		version = info.Main.Version
 	}
 	_, err := fmt.Printf("unirealtime %s %s %s/%s\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)

@@ -30,6 +30,8 @@ type Claims struct {
 	Scopes    []string // "admin" opens the HTTP API; "devices" may add devices; "tools:read", "tools:write" and "tools:propose" restrict tools
 	Agents    []string // if set, the only agents that the device may choose; the first is its default
 	TTL       time.Duration
+	// Others are further claims, for instructions and tools to read.
+	Others map[string]string
 }
 
 // Sign makes a token. It lasts for an hour unless c.TTL is set.
@@ -38,7 +40,11 @@ func Sign(secret []byte, c Claims) (string, error) {
 		return "", err
 	}
 	now := time.Now()
-	claims := jwt.MapClaims{"sub": c.User, "iat": now.Unix(), "exp": now.Add(cmp.Or(c.TTL, time.Hour)).Unix()}
+	claims := jwt.MapClaims{}
+	for name, value := range c.Others {
+		claims[name] = value
+	}
+	claims["sub"], claims["iat"], claims["exp"] = c.User, now.Unix(), now.Add(cmp.Or(c.TTL, time.Hour)).Unix()
 	for name, value := range map[string]string{"workspace": c.Workspace, "device": c.Device, "scope": strings.Join(c.Scopes, " ")} {
 		if value != "" {
 			claims[name] = value

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"maps"
 	"path"
 	"slices"
@@ -53,6 +54,17 @@ func compileAgents(agents map[string]Agent) (map[string]*core.Agent, error) {
 		compiled[name] = &core.Agent{Model: a.Model, Instructions: instructions, Tools: a.Tools, ToolChoice: a.ToolChoice, TokenBudget: a.TokenBudget}
 	}
 	return compiled, nil
+}
+
+// warnUnmatched tells of a likely slip. It is no error, as tools may be registered later.
+func warnUnmatched(agents map[string]Agent, registry *tool.Registry, log *slog.Logger) {
+	for name, a := range agents {
+		for _, pattern := range a.Tools {
+			if !slices.ContainsFunc(registry.List(), func(d tool.Descriptor) bool { ok, _ := path.Match(pattern, d.Name); return ok }) {
+				log.Warn("an agent's pattern matches no tool so far: `unirealtime tools` lists their names", "agent", name, "pattern", pattern)
+			}
+		}
+	}
 }
 
 func compileInstructions(source string) (func(events.Caller, time.Time) (string, error), error) {

@@ -79,6 +79,7 @@ func NewHub(cfg Config, s *store.Store, metrics *telemetry.Metrics) (*Hub, error
 	if err = cmp.Or(err, cfg.Quotas.check()); err != nil {
 		return nil, err
 	}
+	warnUnmatched(cfg.Agents, cfg.Tools, cfg.Logger)
 	h := &Hub{cfg: cfg, store: s, metrics: metrics, users: map[store.Key]*user{}, workspaces: map[string]*workspace{}}
 	h.policy = &core.Policy{
 		Limits: cfg.Limits.OrDefaults(), Agents: agents, Tools: cfg.Tools, Estimate: cfg.Estimate, Quiet: cfg.QuietHours,

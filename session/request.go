@@ -145,7 +145,9 @@ func (u *user) replied(session string, done model.Done) error {
 	if u.release(w); w.started {
 		u.awake.watch.Done(session, done)
 	}
-	if known, ok := errors.AsType[*events.Error](done.Err); ok { // its message may quote the conversation
+	if known, ok := errors.AsType[*events.Error](done.Err); ok && !w.started {
+		u.hub.cfg.Logger.Warn("a model request could not be made", "error", known.Message)
+	} else if ok { // its message may quote the conversation
 		u.hub.cfg.Logger.Warn("a model request failed", "code", string(known.Code))
 	}
 	return u.apply(func(st *core.Step) { st.Replied(session, done) })

@@ -12,13 +12,15 @@ import (
 )
 
 type tokenCommand struct {
-	Name      string        `arg:"" name:"user" optional:"" help:"The user, in place of --user."`
-	User      string        `default:"${user}" help:"Whom the token signs in."`
-	Workspace string        `help:"The user's workspace, if not the default one."`
-	Device    string        `help:"The device id that the token is bound to."`
-	Scope     []string      `help:"Scopes, such as tools:read."`
-	Admin     bool          `help:"Add the admin scope, which opens the HTTP API for the workspace."`
-	TTL       when.Duration `name:"ttl" default:"24h" help:"How long the token lasts."`
+	Name      string            `arg:"" name:"user" optional:"" help:"The user, in place of --user."`
+	User      string            `default:"${user}" help:"Whom the token signs in."`
+	Workspace string            `help:"The user's workspace, if not the default one."`
+	Device    string            `help:"The device id that the token is bound to."`
+	Scope     []string          `help:"Scopes, such as tools:read."`
+	Agent     []string          `help:"The only agents that the device may choose."`
+	Claim     map[string]string `placeholder:"NAME=VALUE" help:"Further claims, for instructions and tools to read."`
+	Admin     bool              `help:"Add the admin scope, which opens the HTTP API for the workspace."`
+	TTL       when.Duration     `name:"ttl" default:"24h" help:"How long the token lasts."`
 	dataFlag
 }
 
@@ -35,7 +37,7 @@ func (t *tokenCommand) Run() error {
 	}
 	token, err := gateway.Sign(secret, gateway.Claims{
 		User: cmp.Or(t.Name, t.User), Workspace: t.Workspace, Device: t.Device,
-		Scopes: strings.Fields(strings.Join(t.Scope, " ")), TTL: time.Duration(t.TTL),
+		Scopes: strings.Fields(strings.Join(t.Scope, " ")), Agents: t.Agent, Others: t.Claim, TTL: time.Duration(t.TTL),
 	})
 	if err != nil {
 		return err

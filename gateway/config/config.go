@@ -142,9 +142,9 @@ var rewordings = []struct {
 	{regexp.MustCompile(`(?s)^cannot construct .* into u?int\d*$`), "expected a whole number"},
 	{regexp.MustCompile(`(?s)^cannot construct .* into float\d+$`), "expected a number"},
 	{regexp.MustCompile(`(?s)^cannot construct .* into bool$`), "expected true or false"},
-	{regexp.MustCompile(`(?s)^cannot construct .* into \[\].*`), "expected a list"},
+	{regexp.MustCompile(`(?s)^cannot construct .* into (\[\].*|\S+\.Patterns)`), `expected a list, such as [a, b] or ["*"]`},
 	{regexp.MustCompile(`(?s)^cannot construct !!(seq|map) .*`), "this key does not take a list or a block like that"},
-	{regexp.MustCompile(`(?s)^cannot construct .*`), "expected keys with values"},
+	{regexp.MustCompile(`(?s)^cannot construct .*`), "expected keys with values, or {} for none"},
 }
 
 // explain names the place of each error in err, which is line unless it has its own.

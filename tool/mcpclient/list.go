@@ -109,7 +109,18 @@ func (s *server) publish(tools []listed) {
 			_ = s.registry.Remove(was.Name) // the program may have removed it already
 		}
 	}
+	if s.offered == nil {
+		s.warnUnmatched(tools)
+	}
 	s.offered = next
+}
+
+func (s *server) warnUnmatched(tools []listed) {
+	for _, pattern := range slices.Concat(s.Tools, s.AutoApprove) {
+		if !slices.ContainsFunc(tools, func(t listed) bool { return Patterns{pattern}.Match(t.Get("name").Str) }) {
+			s.logger.Warn("a pattern matches none of the MCP server's tools: write names as the server does, without its own name before them", "pattern", pattern)
+		}
+	}
 }
 
 func (s *server) put(t *tool.Tool, replacing bool) error {

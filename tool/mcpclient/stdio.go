@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +19,9 @@ import (
 
 // start runs the server's program, until it exits or the session's life ends.
 func (s *server) start(session *session) (mcp.Transport, error) {
+	if _, err := os.Stat(s.Command); strings.Contains(s.Command, " ") && err != nil && s.Dir == "" {
+		return nil, errors.New(`there is no such program: "command" is the program alone, and its arguments go in "args"`)
+	}
 	cmd := exec.Command(s.Command, s.Args...)
 	cmd.Dir, cmd.Env = s.Dir, []string{} // nil would be the gateway's own
 	for name, value := range s.Env {

@@ -69,8 +69,16 @@ func (st *Step) detach(s *session, c *call, kind background.Kind, deadline time.
 	j := st.newJob(s, c)
 	j.Kind, j.Deadline = kind, deadline
 	st.endCall(s, c, events.CallDone{Status: events.StatusBackground, Content: say(
-		"This goes on in the background as job %s. You will be told its result. Do not call the tool again for it.", c.id)})
+		"This goes on in the background as job %s.%s Do not call the tool again for it.", c.id, promise(s, " You will be told its result."))})
 	st.putJob(j)
+}
+
+// promise is for a model alone, since no impulse reaches an outside host.
+func promise(s *session, text string) string {
+	if s.hosted() {
+		return ""
+	}
+	return text
 }
 
 // Detach turns a running call into a job, if it is not one yet.
@@ -102,7 +110,7 @@ func (st *Step) propose(s *session, c *call) {
 	j := st.newJob(s, c)
 	j.Kind = background.Proposal
 	st.endCall(s, c, events.CallDone{Status: events.StatusBackground, Content: say(
-		"This is now proposal %s. Nothing has changed yet: the user will apply or dismiss it later, and you will be told.", c.id)})
+		"This is now proposal %s. Nothing has changed yet: the user will apply or dismiss it later%s.", c.id, promise(s, ", and you will be told"))})
 	st.putJob(j)
 }
 

@@ -114,3 +114,21 @@ func TestTheLocalSecretSignsOnlyForThisMachine(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestOtherLinesWaitForTheEndOfAReply(t *testing.T) {
+	for want, end := range map[string]events.Event{
+		"Mid-word.\n[card] Tea\n":                  &events.MessageAdded{Message: "m", Role: events.RoleAssistant, Text: "Mid-word."},
+		"Mid-word\n[turn] cancelled\n[card] Tea\n": &events.TurnDone{Status: events.StatusCancelled},
+	} {
+		var out strings.Builder
+		s := newScreen(&out)
+		for _, e := range []events.Event{
+			&events.TextDelta{Message: "m", Text: "Mid-wo"}, &events.CardShown{Card: "c", Title: "Tea"}, &events.TextDelta{Message: "m", Text: "rd"}, end,
+		} {
+			s.show(e)
+		}
+		if out.String() != want {
+			t.Errorf("printed %q", out.String())
+		}
+	}
+}

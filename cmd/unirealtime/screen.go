@@ -20,6 +20,7 @@ type screen struct {
 
 	message string // the reply in flight
 	text    strings.Builder
+	held    []events.Event // until that reply is over
 	// The last words about each live card and job, which a reconnect sends again.
 	cards map[events.CardDismiss]string
 	jobs  map[string]string
@@ -85,7 +86,31 @@ func (s *screen) ask(a *events.ApprovalRequested) {
 	s.note("approval", join("\n", a.Summary, a.Tool+" "+string(a.Arguments), strings.Join(choices, ", ")))
 }
 
+// show keeps a reply in one piece: what can wait is written after it.
 func (s *screen) show(e events.Event) {
+	if s.message != "" && canWait(e) {
+		s.held = append(s.held, e)
+		return
+	}
+	if s.draw(e); s.message == "" {
+		for _, e := range s.held {
+			s.draw(e)
+		}
+		s.held = nil
+	}
+}
+
+func canWait(e events.Event) bool {
+	switch e := e.(type) {
+	case *events.MessageAdded:
+		return e.Role != events.RoleAssistant
+	case *events.CallRequested, *events.CallDone, *events.CardShown, *events.CardDismissed, *events.JobUpdated, *events.ImpulseQueued:
+		return true
+	}
+	return false
+}
+
+func (s *screen) draw(e events.Event) {
 	switch e := e.(type) {
 	case *events.TextDelta:
 		s.extend(e.Message, e.Text)

@@ -60,10 +60,11 @@ func TestASessionIsListedFollowedAndCancelled(t *testing.T) {
 func TestAMistypedDataFolderIsPointedOutOnce(t *testing.T) {
 	t.Parallel()
 	g := bin.Serve(t, bin.Command{})
-	for _, command := range []string{"sessions", "chat"} {
-		c := bin.Command{Args: []string{command, "--url", g.URL, "--data", t.TempDir()}}
+	for _, command := range []string{"sessions", "chat", "token", "webhook-secret"} {
+		c := bin.Command{Args: []string{command, "--data", t.TempDir()}, Env: []string{"UNIREALTIME_URL=" + g.URL}}
 		for _, want := range []bool{true, false} {
-			if p := c.Start(t); p.Wait() != 1 || strings.Contains(p.Stderr.String(), "generated a new secret") != want {
+			p := c.Start(t)
+			if p.Wait(); strings.Contains(p.Stderr.String(), "generated a new secret") != want {
 				t.Errorf("%s: want a note: %v", command, want)
 			}
 		}
@@ -75,5 +76,16 @@ func TestAURLIsNotTakenForAListenAddress(t *testing.T) {
 		if _, err := (&targetFlags{Listen: address}).httpClient(); err == nil || !strings.Contains(err.Error(), "is not HOST:PORT") {
 			t.Errorf("%s: %v", address, err)
 		}
+	}
+}
+
+func TestCommandsReadTheGatewaysAddressesAndCertificateFromItsConfig(t *testing.T) {
+	t.Parallel()
+	cert, key := certify(t, "127.0.0.1")
+	g := bin.Serve(t, bin.Command{Args: []string{"--tls-cert", cert, "--tls-key", key}})
+	config := configFile(t, "listen: "+strings.TrimPrefix(g.URL, "https://")+"\nops_listen: "+strings.TrimPrefix(g.OpsURL, "http://")+
+		"\ndata: "+g.Data+"\ntls_cert: "+cert)
+	for _, command := range []string{"sessions", "health"} {
+		output(t, bin.Command{Args: []string{command, "--config", config}})
 	}
 }

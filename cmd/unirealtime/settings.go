@@ -36,7 +36,7 @@ func (c *commands) readConfig(parsed *kong.Context, registry *tool.Registry) err
 	}
 	var errs []error
 	for _, flag := range parsed.Selected().Flags {
-		if parsed.Selected().Name == "serve" || flag.Name == "data" || flag.Name == "database" || flag.Name == "listen" {
+		if parsed.Selected().Name == "serve" || slices.Contains([]string{"data", "database", "listen", "ops-listen", "tls-cert"}, flag.Name) {
 			errs = append(errs, file.Take(flag.Name, unlessSet(parsed, flag)))
 		}
 	}

@@ -31,7 +31,7 @@ func (t *tokenCommand) Run() error {
 	if t.Admin {
 		t.Scope = append(t.Scope, "admin")
 	}
-	secret, err := gateway.LoadSecret(gateway.Config{Data: t.folder()})
+	secret, err := t.secret()
 	if err != nil {
 		return err
 	}

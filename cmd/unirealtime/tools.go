@@ -68,6 +68,7 @@ type webhookSecretCommand struct {
 }
 
 func (c *webhookSecretCommand) Run() error {
+	defer c.noteIfGenerated("webhook-secret")()
 	secret, err := c.webhookSecret()
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-var writeDelay = flag.Duration("write-delay", 200*time.Millisecond, "devices: how long the tuned Centrifuge batches its writes")
+var writeDelay = flag.Duration("write-delay", time.Second, "devices: how long the tuned Centrifuge batches its writes")
 
 const (
 	noModel = "http://127.0.0.1:1"
@@ -75,6 +75,9 @@ func (b *bench) idleAndCards(ctx context.Context, s *server, c contender) (figur
 		return nil, err
 	}
 	singles := 5
+	if c.flags != nil {
+		singles = 3 // each waits for the write delay
+	}
 	if !c.peer {
 		singles = 9                         // for the comparison with stalled devices
 		time.Sleep(1500 * time.Millisecond) // a user is unloaded after a second

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	historySamples = 9
+	historySamples = 7
 	// The shorter session fills this budget too, so that both send the model as much.
 	historyBudget = "8000"
 )
@@ -33,7 +33,9 @@ func history(ctx context.Context, b *bench) error {
 	for _, messages := range []int{100, *users} {
 		c := contender{name: fmt.Sprint(messages, " messages"), data: filepath.Join(b.dir, fmt.Sprint("history", len(contenders))), flags: []string{"--token-budget", historyBudget}}
 		log.Print("storing ", c.name)
-		if err := b.with(ctx, c, upstream.URL+"/v1", func(s *server) error { return talk(ctx, s, messages/2) }); err != nil {
+		hasty := c
+		hasty.flags = append([]string{"--merge-window", "0"}, c.flags...) // or a reply's end could wait for a window
+		if err := b.with(ctx, hasty, upstream.URL+"/v1", func(s *server) error { return talk(ctx, s, messages/2) }); err != nil {
 			return err
 		}
 		if err := clone(ctx, c.data, 0, 1+b.rounds*historySamples); err != nil {

@@ -51,8 +51,11 @@ func tokens(ctx context.Context, b *bench) error {
 	for _, load := range []tokenLoad{{sessions: 200, rate: 50, turns: 1, target: 0.45}, {sessions: 100, rate: 150, turns: 2, target: 0.3}} {
 		m, err := b.inTurn(contenders, func(c contender) (figures, error) {
 			load := load
-			if c.command != nil { // one core does not carry the whole load on Node
+			if c.command != nil { // One core does not carry the whole load on Node, and its compiler needs work to warm up.
 				load.sessions /= 3
+				load.begin = func(r *reader) error {
+					return each(load.turns, 1, func(int) error { return r.turn(replyTokens, 0) })
+				}
 			}
 			return load.measure(ctx, b, c)
 		})
@@ -118,7 +121,8 @@ func (l tokenLoad) measure(ctx context.Context, b *bench, c contender) (measured
 		}
 		var name string
 		var n int
-		if _, err := fmt.Sscanf(r.Last().Text(), "%s wants %d", &name, &n); err != nil || readers[name] == nil {
+		var interval time.Duration
+		if _, err := fmt.Sscanf(r.Last().Text(), "%s wants %d every %d", &name, &n, &interval); err != nil || readers[name] == nil {
 			return standin.Script{standin.Status(400, "not the benchmark's message")}
 		}
 		due := time.Now().Add(*think)
@@ -182,7 +186,7 @@ func converse(readers map[string]*reader, turns, tokens int, interval time.Durat
 		g.Go(func() error {
 			time.Sleep(rand.N(spread))
 			for range turns {
-				if err := r.turn(tokens); err != nil {
+				if err := r.turn(tokens, interval); err != nil {
 					return err
 				}
 			}
@@ -192,10 +196,10 @@ func converse(readers map[string]*reader, turns, tokens int, interval time.Durat
 	return g.Wait()
 }
 
-func (r *reader) turn(tokens int) error {
+func (r *reader) turn(tokens int, interval time.Duration) error {
 	asked := time.Now()
 	if err := r.send(map[string]any{
-		"type": "message.send", "id": strconv.FormatInt(asked.UnixNano(), 36), "text": fmt.Sprintf("%s wants %d", r.name, tokens),
+		"type": "message.send", "id": strconv.FormatInt(asked.UnixNano(), 36), "text": fmt.Sprintf("%s wants %d every %d", r.name, tokens, interval),
 	}); err != nil {
 		return err
 	}

@@ -77,6 +77,7 @@ func (c *cluster) harm(random *rand.Rand, count int) (byName map[string]int) {
 		before, done := mended[f.target], make(chan struct{})
 		mended[f.target] = done
 		byName[f.name]++
+		byName["all"]++
 		running.Go(func() {
 			defer close(done)
 			if before != nil {

@@ -59,12 +59,13 @@ func TestTheGuaranteesHoldUnderFaults(t *testing.T) {
 	r.nodes = c.nodes
 	active, rest := context.WithCancel(ctx)
 	defer rest()
-	for i, name := range slices.Sorted(maps.Keys(r.users)) {
+	names := slices.Sorted(maps.Keys(r.users))
+	for i, name := range names {
 		for _, device := range []string{"phone", "laptop", "speaker"}[:2+i%4/3] {
 			r.attach(r.users[name], device)
 		}
 	}
-	for i, name := range slices.Sorted(maps.Keys(r.users)) {
+	for i, name := range names {
 		r.running.Go(func() { r.live(active, r.users[name], rand.New(rand.NewPCG(*seed, uint64(1+i)))) })
 	}
 	r.running.Go(r.tailFeed)
@@ -80,7 +81,7 @@ func TestTheGuaranteesHoldUnderFaults(t *testing.T) {
 	}
 	found := r.settle()
 	end()
-	t.Logf("seed %d: %d faults in %.0f s, and all had settled %.0f s later: %v", *seed, *faultCount, mended.Sub(began).Seconds(), time.Since(mended).Seconds(), dealt)
+	t.Logf("seed %d: faults for %.0f s, and then %.0f s to settle: %v", *seed, mended.Sub(began).Seconds(), time.Since(mended).Seconds(), dealt)
 	t.Log(r.tally())
 	for _, v := range found[:min(len(found), 30)] {
 		t.Errorf("%s: %s", v.rule, v.what)

@@ -7,6 +7,7 @@ package wire
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -26,6 +27,7 @@ const (
 	// The buffers that the library keeps. Large reads pass the first by, and the second holds one control frame.
 	readBuffer  = 256
 	writeBuffer = 128
+	soundBuffer = 8 << 10
 	// closeWait is how long the peer has to answer a close frame.
 	closeWait = 2 * time.Second
 )
@@ -35,6 +37,7 @@ const (
 type Conn struct {
 	outbox
 	ws     *websocket.Conn
+	source io.Reader    // the connection, behind a buffer once the peer sends sound
 	silent atomic.Int32 // heartbeats since the peer last sent anything
 }
 
@@ -59,6 +62,7 @@ func (h hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 		return nil, nil, err
 	}
 	h.conn.open(raw)
+	h.conn.source = raw
 	early := buffered.Reader.Buffered()
 	reader := bufio.NewReaderSize(io.LimitReader(buffered, int64(early)), max(early, readBuffer))
 	_, _ = reader.Peek(early) // the library keeps what is buffered, and drops the source
@@ -73,7 +77,7 @@ type libraryConn struct {
 }
 
 func (l libraryConn) Read(p []byte) (int, error) {
-	n, err := l.Conn.Read(p)
+	n, err := l.conn.source.Read(p)
 	l.conn.silent.Store(0)
 	return n, err
 }
@@ -101,7 +105,7 @@ func (c *Conn) Expect(limit int, deadline time.Time) {
 // Read returns the next message. Those that come after Close are skipped.
 func (c *Conn) Read() (text bool, data []byte, err error) {
 	for {
-		kind, data, err := c.ws.Read(context.Background())
+		kind, data, err := c.read()
 		if errors.Is(err, websocket.ErrMessageTooBig) {
 			// Closing with input unread would reset the connection, and the peer would not learn why.
 			_, _ = io.Copy(io.Discard, c.raw)
@@ -110,6 +114,26 @@ func (c *Conn) Read() (text bool, data []byte, err error) {
 			return kind == websocket.MessageText, data, err
 		}
 	}
+}
+
+func (c *Conn) read() (websocket.MessageType, []byte, error) {
+	kind, message, err := c.ws.Reader(context.Background())
+	if err != nil {
+		return 0, nil, err
+	}
+	if kind == websocket.MessageBinary && c.source == c.raw { // more will come, and each frame should take one system call
+		c.source = bufio.NewReaderSize(c.raw, soundBuffer)
+	}
+	buffer := buffers.Get().(*[chunk]byte)
+	defer buffers.Put(buffer)
+	whole := bytes.NewBuffer(buffer[:0])
+	if _, err := whole.ReadFrom(message); err != nil {
+		return 0, nil, err
+	}
+	if whole.Cap() > chunk { // it has outgrown the pool's buffer
+		return kind, whole.Bytes(), nil
+	}
+	return kind, bytes.Clone(whole.Bytes()), nil
 }
 
 // Send queues a text message, which must not change afterwards.

@@ -115,7 +115,8 @@ func (p *Player) send(u *Utterance, now time.Time, to Speaker) (next time.Time) 
 		}
 		to.Sound(frame)
 		p.until = p.until.Add(length)
-		u.unsent, u.sent, u.ends = u.unsent[len(frame):], u.sent+length, p.until
+		u.sentBytes += len(frame)
+		u.unsent, u.sent, u.ends = u.unsent[len(frame):], pcm.Duration(u.sentBytes, p.rate), p.until
 	}
 	if u.done && !u.closed {
 		if u.closed = true; u.sent > 0 {

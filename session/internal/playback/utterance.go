@@ -19,16 +19,18 @@ type Utterance struct {
 	Draft bool // it belongs to a speculative turn
 	Open  bool // it may be played, since all that comes before it is stored
 
-	text      strings.Builder
-	marks     []mark
-	given     time.Duration // of sound from the model
-	done      bool          // the model has no more
-	resampler *pcm.Resampler
-	unsent    []byte // at the device's rate
-	sent      time.Duration
-	ends      time.Time // when the device will have played what was sent
-	closed    bool      // the device has been told that there is no more
-	played    time.Duration
+	text       strings.Builder
+	marks      []mark
+	givenBytes int
+	given      time.Duration // of sound from the model
+	done       bool          // the model has no more
+	resampler  *pcm.Resampler
+	unsent     []byte // at the device's rate
+	sentBytes  int
+	sent       time.Duration
+	ends       time.Time // when the device will have played what was sent
+	closed     bool      // the device has been told that there is no more
+	played     time.Duration
 }
 
 // A mark says that the sound up to a time speaks the text up to an offset.
@@ -57,7 +59,8 @@ func (u *Utterance) add(s model.Speech, rate int) {
 	} else {
 		u.unsent = append(u.unsent, sound...)
 	}
-	if u.given += pcm.Duration(len(s.PCM), s.Rate); s.Through > 0 {
+	u.givenBytes += len(s.PCM) // durations are rounded, so they are not added up
+	if u.given = pcm.Duration(u.givenBytes, s.Rate); s.Through > 0 {
 		u.marks = append(u.marks, mark{u.given, s.Through})
 	}
 }

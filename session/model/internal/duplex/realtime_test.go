@@ -84,7 +84,7 @@ func TestRealtimeTruncatesEachItemWithinItsSound(t *testing.T) {
 	rt.Respond().Speak("Well", ramp(500))
 	interrupt(500, 2000)
 	end := rt.Await("conversation.item.truncate").Get("audio_end_ms").Int()
-	equal(t, end == 499 || end == 500, true) // the session rounds down
+	equal(t, end, 500)
 	rt.End("cancelled")
 
 	a.Say("Two")

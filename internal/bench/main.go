@@ -23,11 +23,20 @@ import (
 )
 
 var scenarios = map[string]func(context.Context, *bench) error{
-	"adapters": adapters,
-	"drafts":   drafts,
-	"mcp":      mcpServer,
-	"tokens":   tokens,
-	"voice":    voice,
+	"adapters":  adapters,
+	"capacity":  capacity,
+	"devices":   devices,
+	"drafts":    drafts,
+	"history":   history,
+	"mcp":       mcpServer,
+	"progress":  progress,
+	"resume":    resume,
+	"start":     start,
+	"telemetry": telemetry,
+	"timers":    timers,
+	"tokens":    tokens,
+	"tools":     tools,
+	"voice":     voice,
 }
 
 func main() {
@@ -52,14 +61,12 @@ func run() error {
 			return fmt.Errorf("there is no scenario %q: choose from %v, and put flags first", name, all)
 		}
 	}
-	if b.rounds < 1 {
-		return errors.New("-rounds must be 1 or more")
+	if b.rounds < 1 || *users < 200 {
+		return errors.New("-rounds must be 1 or more, and -users 200 or more")
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(b.rounds*len(names))*10*time.Minute)
-	defer cancel()
 	var err error
 	if b.dir, err = os.MkdirTemp("", "unirealtime-bench-"); err != nil {
 		return err
@@ -68,13 +75,21 @@ func run() error {
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
+	var failures []error
 	for _, name := range names {
-		if err := scenarios[name](ctx, b); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		began, missed := time.Now(), b.missed
+		scenario, end := context.WithTimeout(ctx, time.Duration(b.rounds)*5*time.Minute)
+		err := scenarios[name](scenario, b)
+		end() // which closes its devices
+		log.Printf("%s took %.0f s", name, time.Since(began).Seconds())
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", name, err))
+		} else if b.missed > missed {
+			failures = append(failures, fmt.Errorf("%s: targets missed: %d", name, b.missed-missed))
 		}
 	}
-	if b.missed > 0 {
-		return fmt.Errorf("targets missed: %d", b.missed)
-	}
-	return nil
+	return errors.Join(failures...)
 }

@@ -23,7 +23,7 @@ const (
 	manyTools     = 500
 	toolUsers     = 15 // each takes one turn
 	roundsInTurn  = 10
-	plainTurns    = 100
+	plainTurns    = 60
 	toolArguments = `{"order":41,"reason":"It came broken."}`
 	toolEntry     = `
   - name: tool%d

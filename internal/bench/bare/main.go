@@ -43,7 +43,7 @@ func accept(w http.ResponseWriter, r *http.Request) {
 	sockets = append(sockets, socket)
 	if _, err := fmt.Fprintf(socket, "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: %s\r\n\r\n%s",
 		base64.StdEncoding.EncodeToString(proof[:]), frame([]byte(`{"type":"synced"}`))); err != nil {
-		log.Fatal(err)
+		log.Print(err)
 	}
 }
 
@@ -57,7 +57,7 @@ func push(_ http.ResponseWriter, r *http.Request) {
 	defer mu.Unlock()
 	for _, socket := range sockets {
 		if _, err := socket.Write(card); err != nil {
-			log.Fatal(err)
+			log.Print(err)
 		}
 	}
 }

@@ -88,6 +88,8 @@ func TestQuotasRefuseClearlyAndOutlastARestart(t *testing.T) {
 		s.Admin(200, "POST", "/v1/users/ann/cards", events.Card{Title: "One"})
 		s.Restart()
 		refused(s.Dial("ann"), "user has used its 2 turns")
+		prompt(s, events.Impulse{ID: "waits", Instruction: "Speak"})
+		s.Admin(204, "DELETE", "/v1/users/ann/impulses/waits", nil)
 		contains(t, s.Admin(429, "POST", "/v1/users/ann/cards", events.Card{Title: "Two"}), "1 cards")
 
 		s.Dial("bob").Turn("Three")
@@ -111,6 +113,7 @@ func TestUsageMarksEstimatesAndCountsADroppedDraft(t *testing.T) {
 	equal(t, gjson.Get(s.Admin(200, "GET", "/v1/usage?user=ann&period=hour&from=2027-01-01", nil), "usage.#.input_tokens").Raw, "[10]")
 	equal(t, s.Admin(200, "GET", "/v1/usage?to=2020-01-01T00:00:00+01:00", nil), `{"usage":[]}`+"\n")
 	s.Admin(400, "GET", "/v1/usage?from=yesterday", nil)
+	s.Admin(400, "GET", "/v1/usage?usr=ann", nil)
 }
 
 func TestTheAuditFeedPagesThroughFactsAndDecisions(t *testing.T) {

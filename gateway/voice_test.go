@@ -218,3 +218,19 @@ func TestSoundForAModelWithNoVoiceIsRefusedOnce(t *testing.T) {
 	contains(t, Await[*events.Error](a).Message, "has no voice")
 	a.Turn("Hi")
 }
+
+func TestAPressIsWholeAndSharesItsTurnWithAnImpulseThatWaited(t *testing.T) {
+	s, p := withVoice(t)
+	a := s.Dial("ann", speaker("kitchen", events.Audio{Rate: 48000, PushToTalk: true}))
+	a.Speak(make([]byte, 9600))
+	heard := len(told[model.Audio](p).PCM)
+	prompt(s, events.Impulse{Instruction: "News"})
+	a.Send(&events.VoiceCommit{})
+	equal(t, heard+len(told[model.Audio](p).PCM), 3200)
+	told[model.Commit](p)
+	s.Admin(200, "GET", "/v1/users/ann/jobs", nil) // a step in which the impulse could have started a turn
+	p.say(model.Heard{ID: "u1", Text: "Hi"})
+	p.speak("Both.", 0)
+	Await[*events.TurnDone](a)
+	equal(t, a.Story(), "impulse: News | user: Hi | assistant: Both. | completed")
+}

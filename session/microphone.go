@@ -162,6 +162,20 @@ func (v *voice) hear(sound []byte) error {
 	return nil
 }
 
+// commit ends a press. The sound that the resampler still holds is this press's, and not the next one's.
+func (v *voice) commit() {
+	u, d := v.user, v.holder
+	l := u.awake.lines[d.Session]
+	if l == nil || !l.listening {
+		return
+	}
+	if rest := v.mic.Flush(); len(rest) > 0 {
+		l.Send(model.Audio{PCM: rest})
+	}
+	v.mic, v.committed = pcm.NewResampler(d.audio.Rate, l.agent.Model.Info().Listens), true
+	l.Send(model.Commit{})
+}
+
 // voiceCommand takes the commands about sound.
 func (d *Device) voiceCommand(st *core.Step, command events.Command) error {
 	u := d.user
@@ -179,7 +193,7 @@ func (d *Device) voiceCommand(st *core.Step, command events.Command) error {
 	case *events.VoiceCommit:
 		if v.speaking && d.audio.PushToTalk {
 			v.endSpeech() // so that the next sound begins anew, though this has not been heard yet
-			u.tell(d.Session, model.Commit{})
+			v.commit()
 		}
 	case *events.AudioPlayed:
 		played := time.Duration(c.PlayedMS) * time.Millisecond

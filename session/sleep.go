@@ -1,8 +1,10 @@
 package session
 
 import (
+	"errors"
 	"time"
 
+	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/internal/store"
 	"github.com/unirealtime/unirealtime/session/internal/core"
 )
@@ -36,6 +38,7 @@ func (u *user) wake() error {
 	a.timer = time.AfterFunc(linger, func() { _ = u.locked(func() error { return u.tick(a) }) })
 	a.watch = u.hub.metrics.Watch(u.key.Workspace, u.key.User)
 	a.state.Voiced = func(session string) bool { return a.voices[session].busy() }
+	a.state.Affords = func() bool { return !errors.Is(u.afford(turnMeter, tokenMeter), events.CodeOverLimit) }
 	u.awake = a
 	u.hub.metrics.AwakeUsers.Inc()
 	return u.apply(func(st *core.Step) { st.Recover(u.running) })

@@ -29,6 +29,7 @@ type voice struct {
 	timer  *time.Timer
 
 	speaking  bool // the user
+	committed bool // they have finished with push to talk, and the model has yet to say what it heard
 	lastSound time.Time
 	// stopped were cut off, and wait until settleAt for the device to say how much of them it played.
 	stopped  []*playback.Utterance
@@ -49,7 +50,7 @@ func (v *voice) Sound(sound []byte) {
 	v.holder.unsent = true
 }
 
-func (v *voice) busy() bool { return v != nil && (v.speaking || v.player.Audible()) }
+func (v *voice) busy() bool { return v != nil && (v.speaking || v.committed || v.player.Audible()) }
 
 // announce sends an event to the session's devices, in its place among the facts.
 func (v *voice) announce(e events.Event) {
@@ -59,7 +60,8 @@ func (v *voice) announce(e events.Event) {
 // pump sends the sound that is due, and sets the timer for whatever is due next.
 func (v *voice) pump() {
 	now := time.Now()
-	if v.speaking && now.Sub(v.lastSound) >= speechWait {
+	if now.Sub(v.lastSound) >= speechWait {
+		v.committed = false
 		v.endSpeech()
 	}
 	next := v.player.Pump(now, v)
@@ -68,7 +70,7 @@ func (v *voice) pump() {
 			next = t
 		}
 	}
-	sooner(v.speaking, v.lastSound.Add(speechWait))
+	sooner(v.speaking || v.committed, v.lastSound.Add(speechWait))
 	sooner(v.stopped != nil, v.settleAt)
 	sooner(v.voiced && !v.busy(), now) // whatever waited for silence needs a step
 	if v.voiced = v.voiced || v.busy(); !next.IsZero() {
@@ -192,7 +194,7 @@ func (v *voice) modelSaid(out model.Output) error {
 			return u.step(func(st *core.Step) error { return d.draft(st, &events.MessageDraft{Text: out.Text}) }, nil)
 		}
 	case model.Heard:
-		if !d.audio.PushToTalk { // else the next press may have begun
+		if v.committed = false; !d.audio.PushToTalk { // else the next press may have begun
 			v.endSpeech()
 		}
 		return u.apply(func(st *core.Step) { v.settle(st); st.Heard(&d.Device, out.ID, out.Text) })
@@ -200,7 +202,7 @@ func (v *voice) modelSaid(out model.Output) error {
 		if out.Err != nil {
 			d.refuse(out.Err, "")
 		}
-		v.speaking = v.speaking && d.audio.PushToTalk
+		v.speaking, v.committed = v.speaking && d.audio.PushToTalk, false
 		v.announce(&events.SpeechStopped{Empty: true})
 		return u.step(func(st *core.Step) error { return st.Draft(&d.Device, &events.MessageDraft{}) }, nil)
 	}

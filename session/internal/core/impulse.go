@@ -127,6 +127,11 @@ func (st *Step) speak(d *Device, interrupt bool) {
 	if p.Unprompted >= st.UnpromptedTurns && !st.passed(p.Since.Add(unpromptedWindow)) {
 		return
 	}
+	if !st.Affords() {
+		const day = 24 * time.Hour
+		st.passed(st.now.Truncate(day).Add(day))
+		return
+	}
 	p.Unprompted++
 	st.setProfile(p)
 

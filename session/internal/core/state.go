@@ -40,6 +40,8 @@ type State struct {
 
 	// Voiced says whether anyone is speaking aloud in a session. The caller steps when that ends.
 	Voiced func(session string) bool
+	// Affords says whether today's quotas allow another turn.
+	Affords func() bool
 
 	offered offer
 	drafted []time.Time // when the drafts of the last minute began
@@ -97,7 +99,7 @@ func Load(policy *Policy, key store.Key, records []store.Record) (*State, error)
 		}
 		stored[r.Kind][r.ID] = r.Data
 	}
-	s := &State{Policy: policy, key: key, Voiced: func(string) bool { return false }}
+	s := &State{Policy: policy, key: key, Voiced: func(string) bool { return false }, Affords: func() bool { return true }}
 	for kind, t := range s.tables {
 		if err := t.Restore(stored[kind]); err != nil {
 			return nil, fmt.Errorf("reading a stored %s: %w", kind, err)

@@ -184,7 +184,7 @@ func (st *Step) requestFailed(s *session, err error) {
 	t := s.turn
 	if t.reply.text.Len() > 0 {
 		st.cutReply(s)
-	} else if t.unprompted && t.retries < maxRetries {
+	} else if t.unprompted && t.retries < maxRetries && !errors.Is(err, events.CodeOverLimit) {
 		t.reply, t.retryAt = nil, st.now.Add(time.Second<<t.retries)
 		t.retries++
 		return

@@ -139,3 +139,27 @@ func TestAnswersResultsAndImpulses(t *testing.T) {
 		}
 	}
 }
+
+func TestDoesNotReadOutNotesToTheModel(t *testing.T) {
+	result := func(text string) model.Message {
+		return model.Message{Role: model.Tool, Content: []events.Block{{Type: events.BlockToolResult, Content: []events.Block{events.Text(text)}}}}
+	}
+	impulse := func(kind, data string) model.Message {
+		return user(`<impulse type="` + kind + `"><instruction>Tell the user.</instruction><data>` + data + `</data></impulse>`)
+	}
+	for want, last := range map[string]model.Message{
+		"I have proposed it. Nothing changes until it is applied.": result("This is now proposal call_1. Nothing has changed yet."),
+		"Here is a card. Sunny":               result("[The user is shown a card.] Sunny"),
+		"I stopped, and nothing was changed.": result("The user interrupted. The tool did not run."),
+		"Done.":                               result("(no output)"),
+		`"export" is done.`:                   impulse("job", `{"tool":"export","status":"completed","result":null}`),
+		`"export" failed. No room.`:           impulse("job", `{"tool":"export","status":"failed","result":"No room."}`),
+		`"export" was not applied, so nothing has changed.`: impulse("job", `{"tool":"export","status":"cancelled","decided_by":"expiry"}`),
+		"A card has come: Tea":                              impulse("card", `"Tea"`),
+		"A connected app says: Hello":                       impulse("message", `{"message":"Hello"}`),
+	} {
+		if got := ask(t, nil, last); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -14,7 +14,9 @@ import (
 type data struct {
 	Kind, Name, Duration, Due, Left string
 	Title, Tool, Status             string
-	Result                          any
+	Message                         string
+	DecidedBy                       string `json:"decided_by"`
+	Result                          json.RawMessage
 	Progress                        struct{ Done, Total float64 }
 	Timers, Cancelled, Jobs         []data
 }
@@ -44,6 +46,9 @@ func report(result events.Block) string {
 	for _, b := range result.Content {
 		text += string(b.JSON)
 	}
+	if said, ok := reword(text); ok {
+		return said
+	}
 	if result.IsError {
 		return "That didn't work: " + strings.TrimRight(cmp.Or(text, "the tool gave no reason"), ". \n") + "."
 	}
@@ -63,10 +68,50 @@ func report(result events.Block) string {
 	case "cancel_job":
 		return `I cancelled "` + d.Title + `".`
 	}
-	if strings.HasPrefix(text, "This goes on in the background") {
-		return "It has started. We can talk meanwhile, and I'll tell you when it is done."
+	return cmp.Or(strings.TrimSpace(strings.ReplaceAll(text, "[The user is shown a card.]", "Here is a card.")), "Done.")
+}
+
+// notes are how the gateway's notes to a model begin, and what the demo says in their place.
+var notes = map[string]string{
+	"This goes on in the background": "It has started. We can talk meanwhile, and I'll tell you when it is done.",
+	"This is now proposal":           "I have proposed it. Nothing changes until it is applied.",
+	"Approval was refused":           "That was not approved, so I didn't do it.",
+	"The user interrupted.":          "I stopped, and nothing was changed.",
+	"The card is on the user's":      "The card is on your devices.",
+	"The message is queued for":      "The message is on its way.",
+	"(no output)":                    "Done.",
+}
+
+func reword(text string) (string, bool) {
+	for opening, said := range notes {
+		if strings.HasPrefix(text, opening) {
+			return said, true
+		}
 	}
-	return cmp.Or(text, "Done.")
+	return "", false
+}
+
+// ending words the end of a job or a proposal.
+func ending(d data) string {
+	var result string
+	if json.Unmarshal(d.Result, &result) != nil && string(d.Result) != "null" {
+		result = string(d.Result)
+	}
+	name := `"` + d.Tool + `"`
+	if d.Tool == "run_backup" {
+		name = "The backup"
+	}
+	switch status := events.Status(d.Status); {
+	case status == events.StatusCompleted:
+		return strings.TrimSpace(name + " is done. " + result)
+	case status == events.StatusFailed:
+		return strings.TrimSpace(name + " failed. " + result)
+	case status == events.StatusCancelled && d.DecidedBy != "":
+		return name + " was not applied, so nothing has changed."
+	case status == events.StatusCancelled:
+		return name + " was cancelled."
+	}
+	return name + " gave no result, so I don't know whether it took effect."
 }
 
 func standing(d data) string {
@@ -108,14 +153,18 @@ func announce(text string) string {
 		return "Something came up that I can't read."
 	}
 	kind, d := parts[1], read(parts[3])
-	result, _ := d.Result.(string)
+	var words string
 	switch {
+	case kind == "card" && json.Unmarshal([]byte(parts[3]), &words) == nil:
+		return "A card has come: " + words
 	case kind == "timer" && d.Duration != "":
 		return "Time is up: your " + d.label() + " for " + d.Duration + " is done."
 	case kind == "reminder" && d.Due != "":
 		return "Here is your reminder: " + strings.TrimRight(cmp.Or(d.Name, "it is time"), ".") + "."
-	case kind == "job" && d.Tool == "run_backup" && d.Status == string(events.StatusCompleted):
-		return "The backup is done. " + result
+	case kind == "job" && d.Status != "":
+		return ending(d)
+	case kind == "message" && d.Message != "":
+		return "A connected app says: " + d.Message
 	}
 	return strings.TrimSpace("Something came up: " + parts[2] + " " + parts[3])
 }

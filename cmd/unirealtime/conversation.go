@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/unirealtime/unirealtime/events"
@@ -28,6 +29,7 @@ type conversation struct {
 	screen      *screen
 	interactive bool
 	single      string // the only message to send, if there is one
+	voice       voiceCall
 
 	synced     bool          // at least once
 	offline    time.Duration // since the last socket
@@ -47,13 +49,15 @@ type request struct {
 
 func (c *conversation) run(ctx context.Context, lines <-chan line, interrupts <-chan os.Signal) (err error) {
 	defer c.screen.endLine()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	incoming, ended := make(chan events.Event), make(chan error, 1)
-	go func() {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	incoming := make(chan events.Event)
+	workers.Go(func() {
 		for e, err := range c.conn.Events(ctx) {
 			if err != nil {
-				ended <- err
+				fail(err)
 				return
 			}
 			select {
@@ -61,13 +65,13 @@ func (c *conversation) run(ctx context.Context, lines <-chan line, interrupts <-
 			case <-ctx.Done():
 			}
 		}
-	}()
-	if c.single != "" {
+	})
+	if err = c.takeVoice(); err == nil && c.single != "" {
 		err = c.send(c.single)
 	}
 	for err == nil {
-		waiting := c.request.message != ""
-		if c.single != "" && !waiting {
+		waiting := c.request.message != "" || c.voice.unheard || c.voice.awaitsSound()
+		if (c.single != "" || c.voice.Speak != "") && !waiting {
 			return nil
 		}
 		input := lines
@@ -79,12 +83,24 @@ func (c *conversation) run(ctx context.Context, lines <-chan line, interrupts <-
 		}
 		select {
 		case e := <-incoming:
-			err = c.receive(e)
+			if _, synced := e.(*events.Synced); synced && !c.synced && c.voice.unheard {
+				workers.Go(func() {
+					if err := c.sayRecording(ctx); err != nil {
+						fail(err)
+					}
+				})
+			}
+			if err = c.hear(e); err == nil {
+				err = c.receive(e)
+			}
 		case l, ok := <-input:
 			err = c.typed(l, ok)
 		case <-interrupts:
 			err = c.interrupt()
-		case err = <-ended:
+		case <-c.soundOverdue():
+			err = errors.New("the reply's sound did not come")
+		case <-ctx.Done():
+			err = context.Cause(ctx)
 		}
 	}
 	if errors.Is(err, io.EOF) {

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/unirealtime/unirealtime/events"
@@ -18,7 +16,7 @@ import (
 
 const (
 	speechRate = 24_000
-	// soundPatience bounds the two waits that no event ends: for words in a silent recording, and for the sound of a reply that has none.
+	// soundPatience bounds the wait that no event ends, for the sound of a reply that has none.
 	soundPatience = 30 * time.Second
 )
 
@@ -27,13 +25,13 @@ type speakFlags struct {
 	Save  string `placeholder:"FILE" help:"Save the spoken reply as this WAV file."`
 }
 
-// A voiceCall is a script's conversation with sound, owned by run.
+// A voiceCall is a conversation's sound. Without the flags, it has none.
 type voiceCall struct {
 	speakFlags
-	talk      *conversation
 	recording []byte
 	reply     []byte
 
+	held      bool            // the voice has been here
 	unheard   bool            // the recording is not a message yet
 	committed bool            // the gateway has all of it
 	spoken    map[string]bool // for each reply that is to be saved, whether all of its sound has come
@@ -44,7 +42,8 @@ func (f speakFlags) converse(ctx context.Context, talk *conversation, lines <-ch
 	if f == (speakFlags{}) {
 		return talk.run(ctx, lines, interrupts)
 	}
-	v := &voiceCall{speakFlags: f, talk: talk, unheard: f.Speak != "", spoken: map[string]bool{}}
+	talk.voice = voiceCall{speakFlags: f, unheard: f.Speak != "", spoken: map[string]bool{}}
+	v := &talk.voice
 	if f.Speak != "" {
 		if talk.single != "" {
 			return errors.New("give a message or --speak, not both")
@@ -57,9 +56,7 @@ func (f speakFlags) converse(ctx context.Context, talk *conversation, lines <-ch
 		return fmt.Errorf("--save needs a folder that exists: %w", err)
 	}
 	talk.interactive = false
-	if err = v.run(ctx, lines, interrupts); errors.Is(err, io.EOF) {
-		err = nil
-	}
+	err = talk.run(ctx, lines, interrupts)
 	if len(v.reply) > 0 { // even of a reply that was cut short
 		return errors.Join(err, os.WriteFile(f.Save, pcm.WAV(v.reply, speechRate), 0o600))
 	}
@@ -86,84 +83,29 @@ func readRecording(path string) ([]byte, error) {
 	return append(resampler.Convert(sound), resampler.Flush()...), nil
 }
 
-func (v *voiceCall) run(ctx context.Context, lines <-chan line, interrupts <-chan os.Signal) (err error) {
-	talk := v.talk
-	defer talk.screen.endLine()
-	var workers sync.WaitGroup
-	defer workers.Wait()
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	incoming := make(chan events.Event)
-	workers.Go(func() {
-		for e, err := range talk.conn.Events(ctx) {
-			if err != nil {
-				fail(err)
-				return
-			}
-			select {
-			case incoming <- e:
-			case <-ctx.Done():
-			}
-		}
-	})
-	for err == nil {
-		asking := talk.request.message != ""
-		resting := talk.synced && !asking && !v.unheard && !v.awaitsSound()
-		if resting && (v.Speak != "" || talk.single != "") {
-			return nil
-		}
-		input := lines
-		if !resting && len(talk.approvals) == 0 {
-			input = nil
-		}
-		var overdue <-chan time.Time
-		if v.unheard && v.committed || !asking && v.awaitsSound() {
-			overdue = time.After(soundPatience)
-		}
-		select {
-		case e := <-incoming:
-			_, synced := e.(*events.Synced)
-			if synced && !talk.synced {
-				err = v.begin(ctx, &workers, fail)
-			}
-			err = errors.Join(err, v.receive(e))
-		case l, ok := <-input:
-			err = talk.typed(l, ok)
-		case <-interrupts:
-			err = talk.interrupt()
-		case <-overdue:
-			if v.unheard {
-				return fmt.Errorf("no speech was recognised in %s", v.Speak)
-			}
-			return errors.New("the reply's sound did not come")
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		}
+func (v *voiceCall) on() bool { return v.speakFlags != speakFlags{} }
+
+func (c *conversation) takeVoice() error {
+	if !c.voice.on() {
+		return nil
 	}
-	return err
+	return c.conn.Send(&events.VoiceTake{Audio: &events.Audio{Rate: speechRate, PushToTalk: true}})
 }
 
-// begin takes the voice, and sends the message or the recording. That is one utterance, whatever pauses it holds.
-func (v *voiceCall) begin(ctx context.Context, workers *sync.WaitGroup, fail func(error)) error {
-	conn := v.talk.conn
-	if err := conn.Send(&events.VoiceTake{Audio: &events.Audio{Rate: speechRate, PushToTalk: true}}); err != nil {
+// sayRecording sends one utterance, whatever pauses it holds. It runs beside the event loop.
+func (c *conversation) sayRecording(ctx context.Context) error {
+	if err := c.conn.Speak(ctx, c.voice.recording); err != nil {
 		return err
 	}
-	if v.talk.single != "" {
-		return v.talk.send(v.talk.single)
+	return c.conn.Send(&events.VoiceCommit{})
+}
+
+// soundOverdue is nil unless sound is all that is awaited.
+func (c *conversation) soundOverdue() <-chan time.Time {
+	if c.request.message != "" || !c.voice.awaitsSound() {
+		return nil
 	}
-	if v.unheard {
-		workers.Go(func() {
-			err := conn.Speak(ctx, v.recording)
-			if err == nil {
-				err = conn.Send(&events.VoiceCommit{})
-			}
-			if err != nil {
-				fail(err)
-			}
-		})
-	}
-	return nil
+	return time.After(soundPatience)
 }
 
 func (v *voiceCall) awaitsSound() bool {
@@ -175,8 +117,12 @@ func (v *voiceCall) awaitsSound() bool {
 	return false
 }
 
-func (v *voiceCall) receive(e events.Event) error {
-	talk := v.talk
+// hear follows the events that bear on sound.
+func (c *conversation) hear(e events.Event) error {
+	v := &c.voice
+	if !v.on() {
+		return nil
+	}
 	needsVoice := v.unheard || v.Save != ""
 	switch e := e.(type) {
 	case *events.Ready:
@@ -188,7 +134,8 @@ func (v *voiceCall) receive(e events.Event) error {
 			return fmt.Errorf("the connection was lost, and sound with it: %w", e.Err)
 		}
 	case *events.VoiceMoved:
-		if needsVoice && !e.Yours && e.Device != "" {
+		// Until the voice has been here, its holder is from before the take.
+		if v.held = v.held || e.Yours; needsVoice && v.held && !e.Yours && e.Device != "" {
 			return errors.New("another device took the voice")
 		}
 	case *events.Error:
@@ -196,17 +143,19 @@ func (v *voiceCall) receive(e events.Event) error {
 			return e
 		}
 	case *events.SpeechStopped:
-		v.committed = true
+		if v.committed = v.held; e.Empty && v.held && v.unheard {
+			return fmt.Errorf("no speech was recognised in %s", v.Speak)
+		}
 	case *events.MessageAdded:
 		if e.Role == events.RoleUser && v.unheard && v.committed {
-			v.unheard, talk.request = false, request{message: e.Message}
-			v.transcript(e.Role, e.Text)
+			v.unheard, c.request = false, request{message: e.Message}
+			c.transcript(e.Role, e.Text)
 		}
-		if e.Role == events.RoleAssistant && v.Save != "" && talk.request.turn != "" && strings.TrimSpace(e.Text) != "" && !v.spoken[e.Message] {
+		if e.Role == events.RoleAssistant && v.Save != "" && c.request.turn != "" && strings.TrimSpace(e.Text) != "" && !v.spoken[e.Message] {
 			v.spoken[e.Message] = false
 		}
 	case *events.MessageUpdated:
-		v.transcript(e.Role, e.Text)
+		c.transcript(e.Role, e.Text)
 	case *client.Sound:
 		if v.Save != "" {
 			v.reply = append(v.reply, e.PCM...)
@@ -218,11 +167,11 @@ func (v *voiceCall) receive(e events.Event) error {
 			return errors.New("the reply was interrupted")
 		}
 	}
-	return talk.receive(e)
+	return nil
 }
 
-func (v *voiceCall) transcript(role events.Role, text string) {
+func (c *conversation) transcript(role events.Role, text string) {
 	if role == events.RoleUser && text != "" {
-		v.talk.screen.note("you", text)
+		c.screen.note("you", text)
 	}
 }

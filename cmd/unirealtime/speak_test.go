@@ -34,6 +34,10 @@ func (*parrot) Connect(out func(model.Output)) model.Conn {
 			case model.Audio:
 				heard += len(in.PCM)
 			case model.Commit:
+				if heard < speechRate { // too short for words
+					out(model.Silence{})
+					continue
+				}
 				out(model.Heard{ID: "u", Text: fmt.Sprintf("%.2f seconds", pcm.Duration(heard, speechRate).Seconds())})
 			case *model.Request:
 				text := events.PlainText(in.Messages[len(in.Messages)-1].Content) + "!"
@@ -87,6 +91,21 @@ func TestChatSpeaksAFileAndSavesTheReply(t *testing.T) {
 				t.Errorf("saved %d bytes that are not the reply: %v", len(got), err)
 			}
 		})
+	}
+}
+
+func TestChatTakesTheVoiceFromAnotherDeviceAndReportsSilence(t *testing.T) {
+	t.Parallel()
+	s, in := gatewaytest.New(t, gateway.Config{Model: &parrot{}}, nil), filepath.Join(t.TempDir(), "in.wav")
+	if err := os.WriteFile(in, pcm.WAV(make([]byte, speechRate/2), speechRate), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	hall := s.Dial("ann")
+	hall.Send(&events.VoiceTake{Audio: &events.Audio{Rate: 8000}})
+	gatewaytest.Await(hall, func(m *events.VoiceMoved) bool { return m.Yours })
+	p := chatWith(s, "--speak", in).Start(t)
+	if code := p.Wait(); code != 1 || !strings.Contains(p.Stderr.String(), "no speech was recognised") {
+		t.Errorf("exit code %d and %q", code, p.Stderr.String())
 	}
 }
 

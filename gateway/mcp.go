@@ -6,21 +6,18 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/http/httptest"
-	"net/url"
 	"strings"
 
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/gateway/internal/mcpserver"
+	"github.com/unirealtime/unirealtime/web"
 )
 
 // mcp serves the tools to MCP hosts. It closes with the sockets.
 func (g *Gateway) mcp() http.Handler {
-	card := httptest.NewRecorder()
-	g.app.ServeHTTP(card, &http.Request{Method: http.MethodGet, URL: &url.URL{Path: "/card.html"}})
+	sandbox, _ := web.NewSandbox(g.cfg.CardOrigins...) // New has checked the origins
 	server := mcpserver.New(mcpserver.Config{
-		Tools: g.cfg.Tools, Agents: g.cfg.agents(), Templates: g.cfg.Templates, Logger: g.cfg.Logger,
-		Sandbox: mcpserver.Sandbox{Page: card.Body.String(), Policy: card.Header().Get("Content-Security-Policy"), Origins: g.cfg.CardOrigins},
+		Tools: g.cfg.Tools, Agents: g.cfg.agents(), Templates: g.cfg.Templates, Logger: g.cfg.Logger, Sandbox: sandbox,
 	})
 	g.sockets.running.Go(func() { <-g.sockets.stop; server.Close() })
 	return g.serve(g.asHost, func(_ context.Context, r *request) (any, error) {

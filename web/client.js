@@ -7,6 +7,7 @@
 import { Drafts } from "./core/drafts.js";
 import { request } from "./core/http.js";
 import { randomID } from "./core/id.js";
+import { parseJSON, stringifyJSON } from "./core/json.js";
 import { Link } from "./core/link.js";
 import { initialState, reduce } from "./core/state.js";
 import { ToolRunner } from "./core/tools.js";
@@ -14,6 +15,7 @@ import { Voice } from "./core/voice.js";
 
 export { Microphone } from "./audio/microphone.js";
 export { GatewayError, mediaBlock } from "./core/http.js";
+export { Decimal, parseJSON, stringifyJSON } from "./core/json.js";
 export { Content } from "./core/tools.js";
 
 /** @import {Socket, Token} from "./core/link.js" */
@@ -202,7 +204,15 @@ export class Client {
    */
   async request(method, path, body) {
     const response = await this.#fetch(method, path, body);
-    return response.status === 204 ? undefined : response.json();
+    return response.status === 204 ? undefined : parseJSON(await response.text());
+  }
+
+  /**
+   * The gateway's tools that the token may use, and then this device's own.
+   * @returns {Promise<Omit<Tool, "run">[]>}
+   */
+  async listTools() {
+    return [...((await this.request("GET", "tools")).tools ?? []), ...this.#tools.declared];
   }
 
   /**
@@ -270,7 +280,7 @@ export class Client {
 
   // The gateway cannot name a message that it would not read, and sending it again would end every new socket.
   #failLargest() {
-    const size = (/** @type {Outgoing} */ message) => new Blob([JSON.stringify(message)]).size;
+    const size = (/** @type {Outgoing} */ message) => new Blob([stringifyJSON(message)]).size;
     const [largest] = this.#unacknowledged().sort((a, b) => size(b) - size(a));
     if (!largest) return;
     const message = "The message is larger than the gateway accepts. Send a shorter one.";

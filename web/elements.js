@@ -3,7 +3,7 @@
 //   const client = new Client({ url: "https://gateway.example", token });
 //   for (const element of document.querySelectorAll("uni-chat, uni-cards")) element.client = client;
 //
-// They follow the page's color-scheme and font. The --uni-* properties in ui/theme.js recolour them.
+// They follow the page's color-scheme and font. The --uni-* properties in ui/palette.js recolour them.
 
 import { cardsStyle } from "./ui/cards-style.js";
 import { cardsView } from "./ui/cards.js";

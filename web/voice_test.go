@@ -167,6 +167,8 @@ func TestASpokenConversationWithBargeIn(t *testing.T) {
 	hall.Send(&events.VoiceTake{Audio: &events.Audio{Rate: 8000}})
 	b.await(`one(".voice", "on another device") && !ringing() && !one(".problem")`)
 	b.shoot("elsewhere")
+	b.do(chromedp.Reload()) // a device that comes late is told too
+	b.await(`one(".voice", "on another device")`)
 	b.click(".voice button", "Move it here")
 	gatewaytest.Await(hall, func(m *events.VoiceMoved) bool { return !m.Yours })
 	b.await(listening)
@@ -208,6 +210,8 @@ func TestPushToTalkInAPageOnAnotherOrigin(t *testing.T) {
 	b.do(chromedp.MouseEvent("mouseReleased", 1, 1, chromedp.ButtonLeft)) // off the button
 	told[model.Commit](p)
 	b.await(`one(".voice", "Muted")`)
+	p.say(model.Silence{})
+	b.await(`one(".voice", "no words were heard")`)
 
 	b.click(".voice button", "Use open microphone")
 	if told[model.Listen](p).PushToTalk {

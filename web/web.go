@@ -19,13 +19,6 @@ import (
 //go:embed index.html icon.svg app.css app.js client.js elements.js audio/*.js core/*.js ui/*.js app/*.js
 var files embed.FS
 
-var (
-	//go:embed sandbox/relay.js
-	relayScript string
-	//go:embed sandbox/card.js
-	cardScript string
-)
-
 // policy lets the page load only its own files and reach only its own gateway.
 // Trusted Types with no policy make every HTML sink throw, so text stays text.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; " +
@@ -46,14 +39,14 @@ var types = map[string]string{
 //
 // HTML cards may load from, connect to and open cardOrigins, and nothing else.
 func Handler(cardOrigins ...string) (http.Handler, error) {
-	s, err := newSandbox(cardOrigins)
+	s, err := NewSandbox(cardOrigins...)
 	if err != nil {
 		return nil, err
 	}
 	return http.HandlerFunc(s.serve), nil
 }
 
-func (s sandbox) serve(w http.ResponseWriter, r *http.Request) {
+func (s *Sandbox) serve(w http.ResponseWriter, r *http.Request) {
 	h := w.Header()
 	h.Set("Content-Security-Policy", policy)
 	h.Set("X-Content-Type-Options", "nosniff")
@@ -69,8 +62,8 @@ func (s sandbox) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	body, err := files.ReadFile(name)
 	if name == "card.html" {
-		body = s.page
-		h.Set("Content-Security-Policy", s.policy)
+		body = s.page("")
+		h.Set("Content-Security-Policy", "sandbox allow-scripts; "+s.policy())
 		h.Set("X-DNS-Prefetch-Control", "off")
 	} else if err != nil {
 		http.NotFound(w, r)

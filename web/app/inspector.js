@@ -1,5 +1,6 @@
 // The live event stream, and how long each turn took as this device saw it.
 
+import { stringifyJSON } from "../core/json.js";
 import { fill, h, keyed } from "../ui/dom.js";
 
 /** @import {Client} from "../client.js" */
@@ -62,7 +63,7 @@ export function inspect(element, client) {
   }
 
   client.onEvent((event) => {
-    const json = JSON.stringify(event, (_, value) => (typeof value === "string" ? cut(value, MAX_STRING) : value), 2);
+    const json = stringifyJSON(event, (_, value) => (typeof value === "string" ? cut(value, MAX_STRING) : value), 2);
     lines = [{ id: ++count, at: new Date(), type: event.type, json: cut(json, MAX_JSON) }, ...lines.slice(0, MAX_LINES - 1)];
     if (event.type === "ready" || client.getSnapshot().status === "online") time(event);
     if (!element.hidden) frame ||= requestAnimationFrame(draw);

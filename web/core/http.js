@@ -1,5 +1,7 @@
 // The gateway's HTTP API, and media as content blocks.
 
+import { stringifyJSON } from "./json.js";
+
 /** @import {Block} from "./protocol.js" */
 
 /** A request that the gateway refused. */
@@ -25,7 +27,7 @@ export class GatewayError extends Error {
  */
 export async function request(url, token, method, body) {
   const headers = { Authorization: `Bearer ${token}`, ...(body === undefined ? {} : { "Content-Type": "application/json" }) };
-  const response = await fetch(url, { method, headers, body: JSON.stringify(body) });
+  const response = await fetch(url, { method, headers, body: stringifyJSON(body) });
   // A proxy's error page is no problem object.
   if (!response.ok) throw new GatewayError(response.status, await response.json().catch(() => ({})));
   return response;

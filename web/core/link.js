@@ -1,5 +1,7 @@
 // Keeps one authenticated socket to the gateway alive. It knows nothing of conversations.
 
+import { parseJSON, stringifyJSON } from "./json.js";
+
 /** @import {GatewayEvent} from "./protocol.js" */
 /** @import {Status} from "./state.js" */
 
@@ -87,7 +89,7 @@ export class Link {
    */
   send(message) {
     if (!this.#dial?.ready) return false;
-    this.#dial.socket?.send(message instanceof Int16Array ? message : JSON.stringify(message));
+    this.#dial.socket?.send(message instanceof Int16Array ? message : stringifyJSON(message));
     return true;
   }
 
@@ -111,13 +113,13 @@ export class Link {
     const socket = (dial.socket = new WebSocket(url));
     socket.binaryType = "arraybuffer";
     socket.addEventListener("open", () => {
-      if (dial === this.#dial) socket.send(JSON.stringify({ type: "hello", token: dial.token, ...hello() }));
+      if (dial === this.#dial) socket.send(stringifyJSON({ type: "hello", token: dial.token, ...hello() }));
     });
     socket.addEventListener("message", ({ data }) => {
       if (dial !== this.#dial) return;
       dial.silentBeats = 0;
       if (typeof data !== "string") return onSound(new Int16Array(data));
-      const event = JSON.parse(data);
+      const event = parseJSON(data);
       if (event.type === "ready") {
         dial.ready = true;
         this.#planRenewal(dial);

@@ -132,7 +132,7 @@
  *   | {type: "voice.moved", device: string, yours: boolean}
  *   | {type: "speech.started"}
  *   | {type: "speech.partial", text: string}
- *   | {type: "speech.stopped"}
+ *   | {type: "speech.stopped", empty?: boolean}
  *   | {type: "audio.started", message: string, rate: number}
  *   | {type: "audio.done", message: string}
  *   | {type: "audio.clear", message: string}

@@ -24,6 +24,7 @@ import { append, emptyLog, prepend } from "./transcript.js";
  * @property {boolean} canSpeak The agent has a voice.
  * @property {"none" | "here" | "elsewhere"} voice Which device speaks and listens, as far as this one has been told.
  * @property {string | null} hearing What the user has said so far, while they speak on any device.
+ * @property {boolean} unheard The last speech held no words, so no message follows it.
  * @property {boolean} speaking This device is playing a reply.
  * @property {string} epoch
  * @property {number} seq The last fact held.
@@ -68,6 +69,7 @@ export const initialState = {
   canSpeak: false,
   voice: "none",
   hearing: null,
+  unheard: false,
   speaking: false,
   epoch: "",
   seq: 0,
@@ -122,13 +124,13 @@ export function reduce(state, event) {
       return settle(state, event.message);
 
     case "voice.moved":
-      return { ...state, voice: event.yours ? "here" : event.device ? "elsewhere" : "none" };
+      return { ...state, voice: event.yours ? "here" : event.device ? "elsewhere" : "none", unheard: false };
     case "speech.started":
-      return { ...state, hearing: "" };
+      return { ...state, hearing: "", unheard: false };
     case "speech.partial":
       return state.hearing === null ? state : { ...state, hearing: event.text };
     case "speech.stopped":
-      return { ...state, hearing: null };
+      return { ...state, hearing: null, unheard: event.empty ?? false };
 
     case "card.shown":
       return { ...state, cards: put(state.cards, event, cardKey) };
@@ -150,7 +152,7 @@ export function reduce(state, event) {
       return { ...state, impulses: drop(state.impulses, (i) => i.impulse === event.impulse) };
 
     case "local.status":
-      return { ...state, status: event.status, reason: event.reason, loadingOlder: false, voice: "none", hearing: null };
+      return { ...state, status: event.status, reason: event.reason, loadingOlder: false, voice: "none", hearing: null, unheard: false };
     case "local.speaking":
       return { ...state, speaking: event.speaking };
     case "local.send":
@@ -209,7 +211,7 @@ function stored(state, fact) {
   switch (fact.type) {
     case "message.added":
       if (fact.role !== "user") return land(next, fact.message);
-      return { ...settle(next, fact.message), queued: drop(state.queued, (m) => m.message === fact.message) };
+      return { ...settle(next, fact.message), unheard: false, queued: drop(state.queued, (m) => m.message === fact.message) };
     case "call.requested":
       return land(next, fact.message);
     case "turn.started":

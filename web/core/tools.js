@@ -6,7 +6,7 @@
  * @typedef {object} Tool
  * @property {string} name
  * @property {(args: any, call: {id: string, signal: AbortSignal}) => unknown} run
- *   Returns any JSON or a Content, or throws. The signal aborts if the call is withdrawn or the socket is lost.
+ *   The arguments are as parseJSON gives them. Returns any JSON or a Content, or throws. The signal aborts if the call is withdrawn or the socket is lost.
  * @property {string} [title]
  * @property {string} [description]
  * @property {object} [parameters] A JSON Schema, against which the gateway checks the arguments.
@@ -26,7 +26,6 @@ export class Content {
 }
 
 export class ToolRunner {
-  #tools;
   #send;
   /** @type {Map<string, AbortController>} */
   #running = new Map();
@@ -37,7 +36,8 @@ export class ToolRunner {
    */
   constructor(tools, send) {
     for (const { name, run } of tools) if (typeof run !== "function") throw new TypeError(`The tool "${name}" has no run function.`);
-    this.#tools = tools;
+    /** @readonly */
+    this.declared = tools;
     this.#send = send;
   }
 
@@ -59,7 +59,7 @@ export class ToolRunner {
     const answer = (fields) => controller.signal.aborted || this.#send({ type: "call.result", call, ...fields });
     this.#running.set(call, controller);
     try {
-      const tool = this.#tools.find((tool) => tool.name === name);
+      const tool = this.declared.find((tool) => tool.name === name);
       if (!tool) throw new Error(`This device has no tool "${name}".`);
       const result = await tool.run(args, { id: call, signal: controller.signal });
       answer(result instanceof Content ? { content: result.blocks } : { result: result ?? null });

@@ -26,6 +26,14 @@ export class Voice {
   /** @type {{audio: Audio, speaker: Speaker} | undefined} From take until the voice is lost. */
   #claim;
   #confirmed = false;
+  // The claim was made offline, so it is a new wish, and not one that another device has since overruled.
+  #unsent = false;
+  #synced = false;
+  #device = "";
+  // Who has the voice, as this socket was told.
+  #holder = "";
+  /** @type {Set<string>} The ids under which the claim was sent. The gateway may not know yet that their sockets are dead. */
+  #selves = new Set();
   // Sound was on its way when the voice moved. Its refusal comes before the next pong.
   #overtaken = false;
   /** @type {{message: string, samples: number}[]} What the speaker was given, oldest first. */
@@ -46,13 +54,19 @@ export class Voice {
   }
 
   /**
-   * Moves the voice here, now or when online, and again after each reconnect until it is lost.
+   * Moves the voice here, now or when online, and again after a reconnect, unless another device has it by then.
    * @param {Audio} audio
    * @param {Speaker} speaker
    */
   take(audio, speaker) {
-    if (this.#claim?.speaker !== speaker) this.#lose();
+    if (this.#claim?.speaker !== speaker) {
+      this.#lose();
+      this.#unsent = true;
+    }
     this.#claim = { audio, speaker };
+    if (!this.#synced) return;
+    this.#unsent = false;
+    this.#selves.add(this.#device);
     this.#send({ type: "voice.take", id: TAKE_ID, audio });
   }
 
@@ -75,14 +89,14 @@ export class Voice {
       this.#paidUntil = Math.max(this.#paidUntil, now) + Math.max(frame.byteLength, LEAST_BYTES) / BYTES_PER_MS;
       const wait = this.#paidUntil - now - BURST_MS;
       if (wait > 0) await new Promise((done) => setTimeout(done, wait));
-      if (!this.#claim || !this.#send(frame)) return false;
+      if (!this.#claim || !this.#synced || !this.#send(frame)) return false;
     }
     return true;
   }
 
   /** Ends what the user says, with push to talk. */
   commit() {
-    return this.#send({ type: "voice.commit" });
+    return this.#synced && this.#send({ type: "voice.commit" });
   }
 
   // The rest is the client's side.
@@ -122,16 +136,22 @@ export class Voice {
    */
   receive(event) {
     if (event.type === "pong") this.#overtaken = false;
+    if (event.type === "ready") [this.#device, this.#holder] = [event.device, ""];
+    if (event.type === "voice.moved") this.#holder = event.device;
+    if (event.type === "synced") this.#synced = true;
     if (!this.#claim) return;
     switch (event.type) {
-      case "ready":
+      case "synced":
+        if (this.#holder && !this.#selves.has(this.#holder) && !this.#unsent) return this.#lose();
         return this.take(this.#claim.audio, this.#claim.speaker);
       case "error":
         return event.id === TAKE_ID ? this.release() : undefined;
       case "voice.moved":
         // Until the take is confirmed, a move elsewhere is from before it.
-        if (event.yours) this.#confirmed = true;
-        else if (this.#confirmed && event.device) {
+        if (event.yours) {
+          this.#confirmed = true;
+          this.#selves = new Set([event.device]);
+        } else if (this.#confirmed && event.device) {
           this.#overtaken = this.#send({ type: "ping" });
           this.#lose();
         }
@@ -151,7 +171,7 @@ export class Voice {
    * @param {boolean} returning Whether the client will dial again.
    */
   disconnected(returning) {
-    this.#confirmed = this.#overtaken = false;
+    this.#confirmed = this.#overtaken = this.#synced = false;
     if (returning) this.hush();
     else this.#lose();
   }

@@ -1,6 +1,8 @@
 // The inner frame of an HTML card: its shadow root, its theme and uni.card.
 // The card's script shares this frame, so the page trusts nothing that is sent from here.
 
+import { stringifyJSON } from "../core/json.js";
+
 const BASE_STYLE = `
   * { box-sizing: border-box; }
   h1, h2, h3 { margin: 0 0 0.25em; font-size: 1em; font-weight: 600; }
@@ -34,7 +36,7 @@ const card = {
   /** @type {(action: string, data?: unknown) => void} */
   send(action, data) {
     if (typeof action !== "string" || !action) throw new TypeError("uni.card.send needs an action's name.");
-    const json = JSON.stringify({ action, data });
+    const json = stringifyJSON({ action, data });
     if (json.length > MAX_ACTION) throw new RangeError(`uni.card.send takes at most ${MAX_ACTION} characters of JSON.`);
     port.postMessage({ type: "action", json });
   },

@@ -211,7 +211,9 @@ test("the voice is taken again until it moves, and sound that crossed the move i
   const { client, speaker, socket, redial, state } = await withVoice(t);
   socket.end(1006);
   assert.equal(await client.voice.send(Int16Array.of(1)), false);
-  const second = (await redial()).accept(moved("hall"), moved("here"));
+  // The gateway still takes the dead socket for the holder.
+  const second = (await redial()).accept({ ...moved("here"), yours: false });
+  second.receive(moved("here"));
   await client.voice.send(Int16Array.of(2, 3));
   assert.deepEqual(second.sent.slice(1).map((c) => c.audio ?? c.samples), [{ rate: 8000 }, [2, 3]]);
   const conflict = { type: "error", code: "conflict", message: "why" };
@@ -221,6 +223,20 @@ test("the voice is taken again until it moves, and sound that crossed the move i
   assert.equal(state().error.code, "conflict");
   second.end(1006);
   assert.deepEqual((await redial()).accept().commands("voice.take"), []);
+});
+
+test("a reconnect leaves the voice with the device that has it now, unless the user has asked anew", async (t) => {
+  const { client, speaker, socket, redial, state } = await withVoice(t);
+  socket.end(1006);
+  const second = await redial();
+  second.emit("open");
+  second.receive({ type: "ready", epoch: "e", first: 1 });
+  assert.equal(await client.voice.send(Int16Array.of(1)), false);
+  second.receive(moved("hall"), { type: "synced" });
+  assert.deepEqual([second.sent.length, speaker.losses, state().voice], [1, 1, "elsewhere"]);
+  second.end(1006);
+  client.voice.take({ rate: 8000 }, speaker);
+  assert.equal((await redial()).accept(moved("hall")).commands("voice.take").length, 1);
 });
 
 test("a recording is paced", async (t) => {

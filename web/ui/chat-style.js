@@ -67,6 +67,7 @@ export const chatStyle = css`
   .call + .call { margin-top: 0.4em; }
   .call summary { padding: 0.55em 0.9em 0.55em 0.5em; border-radius: inherit; }
   .call summary code { color: var(--text); font-size: 0.95em; }
+  .call .tool { color: var(--text); font-weight: 500; }
   .gist { flex: 1; }
   .status { flex: none; }
   [data-status="ok"] .status { color: var(--accent); }
@@ -76,7 +77,15 @@ export const chatStyle = css`
   .call pre { max-height: 20em; overflow-y: auto; }
 
   .dock { display: flex; flex-direction: column; max-height: 70%; padding-bottom: 1em; }
-  .activity { min-width: 0; margin: 0; padding: 0; border: 0; overflow-y: auto; scrollbar-width: thin; }
+  .dock:has(.approval) { max-height: max(75%, min(100% - 2.5em, 30em)); }
+  .activity { display: contents; }
+  .blocking, .rest { overflow-y: auto; scrollbar-width: thin; }
+  /* The rest gives way first, down to one row. */
+  .rest { flex-shrink: 10000; min-height: 2.9em; }
+  .blocking:not(:empty) ~ .raised { flex-shrink: 0; max-height: 11.5em; }
+  .blocking:has(~ .rest:not([hidden])) { max-height: 18.5em; }
+  .tally { display: flex; flex: none; flex-wrap: wrap; justify-content: center; gap: 0 0.2em; margin-top: 0.3em; }
+  .tally button { min-height: 2em; padding: 0 0.6em; color: var(--accent); font-size: 0.85em; }
   .row, .approval { margin-top: 0.5em; border: 1px solid var(--line); border-radius: 1em; }
   .row { display: flex; align-items: center; gap: 0.6em; padding: 0.3em 0.35em 0.3em 1em; font-size: 0.9em; }
   .row button:not(:hover) { border-color: transparent; }
@@ -94,7 +103,10 @@ export const chatStyle = css`
   .approval { display: grid; gap: 0.5em; padding: 0.9em 1em; border-color: var(--warning); background: var(--surface); }
   .approval.proposal { border-color: var(--accent); }
   .approval.backend { border-color: var(--line); border-style: dashed; }
+  .approval .tool { color: var(--text); font-weight: 600; }
   .answers { display: flex; flex-wrap: wrap; gap: 0.5em; }
+  /* Long arguments scroll behind the buttons. The line shows that there is more. */
+  .blocking .answers { position: sticky; bottom: 0; margin: 0 -1em -0.9em; padding: 0.6em 1em; border-top: 1px solid var(--line); border-radius: 0 0 1em 1em; background: var(--surface); }
   .connection { text-align: center; }
   .connection:not(:empty) { padding-top: 0.5em; animation: late 1s; }
   .connection[data-status="reconnecting"] { color: var(--warning); }

@@ -4,10 +4,11 @@ import { activityView } from "./activity.js";
 import { announcer, chatNews } from "./announcer.js";
 import { composerView } from "./composer.js";
 import { fill, h, icon, keyed } from "./dom.js";
-import { drawEntry, unwritten, userMessage } from "./entries.js";
+import { callStatus, drawEntry, unwritten, userMessage } from "./entries.js";
 import { media } from "./media.js";
 import { prose } from "./prose.js";
 import { scrollerView } from "./scroller.js";
+import { toolTitles } from "./titles.js";
 import { voiceView } from "./voice.js";
 import { welcomeView } from "./welcome.js";
 
@@ -39,11 +40,20 @@ export function chatView(client, host) {
   const error = h("div", { role: "alert" });
 
   const scroller = scrollerView(h("div", { class: "column" }, older, welcome.node, log, streaming, working, queued, outbox, hearing), () => client.loadOlder());
-  const activity = activityView(client);
+  const titleOf = toolTitles(client, () => {
+    retitled = true;
+    if (!stopped) frame ||= requestAnimationFrame(render);
+  });
+  const activity = activityView(client, titleOf);
   const voice = voiceView(client, host);
   const composer = composerView(client, host, voice.button, scroller.follow);
 
-  const showLog = keyed(log, (/** @type {Entry} */ entry) => entry.seq, (entry, old) => drawEntry(client, entry, old));
+  const showLog = keyed(
+    log,
+    (/** @type {Entry} */ entry) => entry.seq,
+    (entry, old) => drawEntry(client, entry, titleOf, old),
+    (entry) => (entry.kind === "call" ? titleOf(entry.tool) + callStatus(client.getSnapshot(), entry) : ""),
+  );
   const showStreaming = prose(streaming);
   const showQueued = keyed(queued, (/** @type {Draft} */ m) => m.message, (m) => userMessage(m.text, h("p", { class: "note" }, "Queued")));
   const showOutbox = keyed(outbox, (/** @type {State["outbox"][number]} */ m) => m.id, unsent);
@@ -61,13 +71,15 @@ export function chatView(client, host) {
   /** @type {State | undefined} */
   let shown;
   let frame = 0;
+  let retitled = false;
+  let stopped = false;
 
   function render() {
     frame = 0;
     const state = client.getSnapshot();
     const showHistory = () => {
       older.hidden = state.first <= 1;
-      showLog(state.transcript);
+      showLog(state.transcript, retitled || state.jobs !== shown?.jobs || state.approvals !== shown.approvals);
     };
     if (shown && state.first < shown.first) scroller.keepPlace(showHistory);
     else showHistory();
@@ -92,6 +104,7 @@ export function chatView(client, host) {
       fill(error, state.error && h("div", { class: "row problem" }, h("span", { class: "grow" }, state.error.message), close));
     }
     shown = state;
+    retitled = false;
   }
 
   const dock = h("div", { class: "dock" }, activity.node, error, connection, voice.node, composer.node);
@@ -105,6 +118,7 @@ export function chatView(client, host) {
       else render();
     },
     stop() {
+      stopped = true;
       cancelAnimationFrame(frame);
       scroller.stop();
       region.stop();

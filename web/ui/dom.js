@@ -70,21 +70,22 @@ export function icon(name) {
  * @param {Element} parent
  * @param {(item: T) => string | number} key
  * @param {(item: T, old?: HTMLElement) => HTMLElement} draw It may update and return the old node.
- * @returns {(items: readonly T[]) => void}
+ * @param {(item: T) => string} [extra] What draw shows that is not in the item. A change in it also has the item drawn.
+ * @returns {(items: readonly T[], recheck?: boolean) => void} Set recheck if an extra may have changed.
  */
-export function keyed(parent, key, draw) {
-  /** @type {Map<string | number, {item: T, node: HTMLElement}>} */
+export function keyed(parent, key, draw, extra = () => "") {
+  /** @type {Map<string | number, {item: T, extra: string, node: HTMLElement}>} */
   let rows = new Map();
   /** @type {readonly T[] | undefined} */
   let shown;
-  return (items) => {
-    if (items === shown) return;
+  return (items, recheck) => {
+    if (items === shown && !recheck) return;
     shown = items;
     const before = rows;
     rows = new Map();
     for (const item of items) {
-      const row = before.get(key(item));
-      rows.set(key(item), row?.item === item ? row : { item, node: draw(item, row?.node) });
+      const [row, now] = [before.get(key(item)), extra(item)];
+      rows.set(key(item), row?.item === item && row.extra === now ? row : { item, extra: now, node: draw(item, row?.node) });
     }
     for (const [id, { node }] of before) if (rows.get(id)?.node !== node) node.remove();
     let next = parent.firstChild;

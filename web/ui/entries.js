@@ -1,11 +1,12 @@
 // Draws the transcript's entries, and the messages that are not in it yet.
 
+import { isNumber, stringifyJSON } from "../core/json.js";
 import { fill, h, icon } from "./dom.js";
 import { safeURL } from "./markdown.js";
 import { media } from "./media.js";
 import { draw, prose } from "./prose.js";
 
-/** @import {Client} from "../client.js" */
+/** @import {Client, State} from "../client.js" */
 /** @import {Block} from "../core/protocol.js" */
 /** @import {CallEntry, Entry, MessageEntry, TurnEntry} from "../core/transcript.js" */
 /** @import {Child} from "./dom.js" */
@@ -18,7 +19,6 @@ const CALL_STATUS = {
   denied: "Denied",
   cancelled: "Cancelled",
   unknown: "Outcome unknown",
-  background: "In the background",
 };
 
 // An accepted proposal may still fail, which the assistant is told.
@@ -27,11 +27,19 @@ const DECISION = { allow: "Accepted", deny: "Dismissed", expired: "Expired" };
 const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 
 /** @param {unknown} value */
-export const pretty = (value) => JSON.stringify(value ?? {}, null, 2);
+export const pretty = (value) => stringifyJSON(value ?? {}, undefined, 2);
 
-/** @type {(client: Client, entry: Entry, old?: HTMLElement) => HTMLElement} */
-export function drawEntry(client, entry, old) {
-  if (entry.kind === "call") return call(client, entry, old);
+/** @type {(state: State, entry: CallEntry) => string} */
+export function callStatus({ approvals, jobs }, { id, status, decision }) {
+  if (decision) return DECISION[decision];
+  if (status !== "background") return CALL_STATUS[status] ?? status;
+  if (approvals.some(({ call }) => call === id)) return "Proposed";
+  return jobs.some(({ job }) => job === id) ? "In the background" : "Ended";
+}
+
+/** @type {(client: Client, entry: Entry, titleOf: (tool: string) => string, old?: HTMLElement) => HTMLElement} */
+export function drawEntry(client, entry, titleOf, old) {
+  if (entry.kind === "call") return call(client, entry, titleOf(entry.tool), old);
   if (entry.kind === "turn") return turn(entry);
   if (entry.role === "user") return userMessage(entry.text, media(client, entry.content), isBlank(entry) && unwritten("Spoken message"));
   if (entry.role === "assistant") return reply(client, entry);
@@ -95,22 +103,23 @@ function result(block) {
 
 /**
  * The old node is kept, so that a call stays unfolded and focused when its result comes.
- * @type {(client: Client, entry: CallEntry, old?: HTMLElement) => HTMLElement}
+ * @type {(client: Client, entry: CallEntry, title: string, old?: HTMLElement) => HTMLElement}
  */
-function call(client, { tool, status, decision, content, arguments: args }, old) {
+function call(client, entry, title, old) {
+  const { tool, status, content, arguments: args } = entry;
   const node = old?.matches(".call") ? old : h("details", { class: "entry call" }, h("summary"), h("dl"));
   node.dataset.status = status;
-  const values = Object.values(args ?? {}).filter((value) => typeof value !== "object");
+  const values = Object.values(args ?? {}).filter((value) => typeof value !== "object" || isNumber(value));
   fill(
     node.children[0],
     icon("chevron"),
-    h("code", {}, tool),
+    title ? h("span", { class: "tool", dir: "auto" }, title) : h("code", {}, tool),
     h("span", { class: "gist" }, values.join(", ").slice(0, 200)),
-    h("span", { class: "status" }, decision ? DECISION[decision] : (CALL_STATUS[status] ?? status)),
+    h("span", { class: "status" }, callStatus(client.getSnapshot(), entry)),
   );
   /** @type {(label: string, text: string) => Child} */
   const part = (label, text) => text && h("div", {}, h("dt", {}, label), h("dd", {}, h("pre", {}, text)));
-  fill(node.children[1], part("Arguments", pretty(args)), part("Result", content.map(result).join("\n")), media(client, content));
+  fill(node.children[1], part("Tool", title && tool), part("Arguments", pretty(args)), part("Result", content.map(result).join("\n")), media(client, content));
   return node;
 }
 

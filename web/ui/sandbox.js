@@ -1,12 +1,13 @@
 // The page's side of an HTML card. The frames themselves are in ../sandbox, and come from the gateway.
 
+import { parseJSON } from "../core/json.js";
 import { h } from "./dom.js";
+import { PALETTE } from "./palette.js";
 
 /** @import {Client} from "../client.js" */
 /** @import {Card} from "../core/protocol.js" */
 /** @import {Pointer} from "./swipe.js" */
 
-const COLOURS = ["page", "surface", "text", "muted", "line", "accent", "on-accent", "warning", "danger"];
 const FAREWELL_MS = 500;
 // The gateway closes a socket that floods it, and the socket is the whole page's.
 const MAX_ACTION = 16_384;
@@ -70,7 +71,7 @@ export class Sandbox {
     const style = getComputedStyle(this.#frame);
     // The frame's own colour is set only to tell which scheme is in use.
     const scheme = style.color === "rgb(0, 0, 0)" ? "light" : "dark";
-    const colours = Object.fromEntries(COLOURS.map((name) => [`--uni-${name}`, style.getPropertyValue(`--${name}`)]));
+    const colours = Object.fromEntries(Object.keys(PALETTE).map((name) => [`--uni-${name}`, style.getPropertyValue(`--${name}`)]));
     const properties = { ...colours, "color-scheme": scheme, "font-family": style.fontFamily, "font-size": style.fontSize };
     this.#port?.postMessage({ type: "theme", scheme, properties });
   }
@@ -125,7 +126,7 @@ export class Sandbox {
     const second = Math.floor(performance.now() / 1000);
     if (second !== this.#sent.second) this.#sent = { second, count: 0 };
     if (++this.#sent.count > ACTIONS_A_SECOND || json.length > MAX_ACTION) return console.warn("uni.card.send: dropped, as it was too soon or too large.");
-    const { action, data } = JSON.parse(json);
+    const { action, data } = parseJSON(json);
     this.#client.sendCardAction(this.#card, action, data);
   }
 }

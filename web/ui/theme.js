@@ -1,25 +1,19 @@
 // Styles are modules, so that the elements need no second request, and work
 // from another origin, through a bundler and under a strict content policy.
 
-/** @param {TemplateStringsArray} source */
-export function css(source) {
+import { PALETTE } from "./palette.js";
+
+/** @type {(source: TemplateStringsArray, ...parts: string[]) => CSSStyleSheet} */
+export function css(source, ...parts) {
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync(source.raw[0]);
+  sheet.replaceSync(String.raw(source, ...parts));
   return sheet;
 }
 
 /** The colours and controls that the app and both elements share. */
 export const theme = css`
   :host, :root {
-    --page: var(--uni-page, light-dark(#f8f7f4, #141618));
-    --surface: var(--uni-surface, light-dark(#ffffff, #1f2225));
-    --text: var(--uni-text, light-dark(#1d2124, #e9ebec));
-    --muted: var(--uni-muted, light-dark(#62696e, #9ba3a9));
-    --line: var(--uni-line, light-dark(#e1dfd9, #32373b));
-    --accent: var(--uni-accent, light-dark(#0d6e66, #62cfc0));
-    --on-accent: var(--uni-on-accent, light-dark(#ffffff, #08211e));
-    --warning: var(--uni-warning, light-dark(#96560a, #f0b660));
-    --danger: var(--uni-danger, light-dark(#b3362b, #f4948a));
+    ${Object.entries(PALETTE).map(([name, colour]) => `--${name}: var(--uni-${name}, ${colour});`).join("")}
     --tint: color-mix(in srgb, var(--accent) 12%, var(--surface));
     --shade: color-mix(in srgb, var(--text) 6%, transparent);
     --shadow: 0 1px 2px #0000000d, 0 6px 20px #0000000d;

@@ -83,12 +83,13 @@ export function voiceView(client, host) {
   }
 
   /** @param {State} state */
-  function describe({ status, speaking }) {
+  function describe({ status, speaking, unheard }) {
     if (phase === "off") return "The voice is on another device.";
     if (status !== "online") return "Paused while offline";
     if (phase === "opening") return "Waiting for the microphone…";
     if (speaking) return "Speaking";
-    return !microphone.pushToTalk || hold.ariaPressed === "true" ? "Listening" : "Muted";
+    const doing = !microphone.pushToTalk || hold.ariaPressed === "true" ? "Listening" : "Muted";
+    return unheard ? `${doing} · no words were heard` : doing;
   }
 
   function update(state = client.getSnapshot()) {

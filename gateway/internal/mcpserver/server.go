@@ -23,6 +23,7 @@ import (
 	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/session"
 	"github.com/unirealtime/unirealtime/tool"
+	"github.com/unirealtime/unirealtime/web"
 )
 
 const (
@@ -38,7 +39,7 @@ type Config struct {
 	Tools     *tool.Registry
 	Agents    map[string]session.Agent
 	Templates *cards.Templates
-	Sandbox   Sandbox
+	Sandbox   *web.Sandbox
 	Logger    *slog.Logger
 }
 

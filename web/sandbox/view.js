@@ -1,17 +1,19 @@
 // The MCP Apps view: JSON-RPC with the host on one side, and on the other a port to each card's sandbox.
 // Cards are in frames of their own, so only this script speaks to the host.
 
-/** Each colour of a card's theme: the host's variable for it, and its light and dark values without one. */
-const COLOURS = {
-  page: ["background-secondary", "#f8f7f4, #141618"],
-  surface: ["background-primary", "#ffffff, #1f2225"],
-  text: ["text-primary", "#1d2124, #e9ebec"],
-  muted: ["text-secondary", "#62696e, #9ba3a9"],
-  line: ["border-primary", "#e1dfd9, #32373b"],
-  accent: ["text-info", "#0d6e66, #62cfc0"],
-  "on-accent": ["text-inverse", "#ffffff, #08211e"],
-  warning: ["text-warning", "#96560a, #f0b660"],
-  danger: ["text-danger", "#b3362b, #f4948a"],
+import { PALETTE } from "../ui/palette.js";
+
+/** @type {Record<string, string>} The host's variable for each colour of the palette. */
+const HOST_COLOURS = {
+  page: "background-secondary",
+  surface: "background-primary",
+  text: "text-primary",
+  muted: "text-secondary",
+  line: "border-primary",
+  accent: "text-info",
+  "on-accent": "text-inverse",
+  warning: "text-warning",
+  danger: "text-danger",
 };
 const FAREWELL_MS = 500;
 const ASK_EVERY_MS = 1000;
@@ -41,7 +43,7 @@ function ask(method, params) {
 function sendTheme() {
   const scheme = context.theme === "dark" ? "dark" : "light";
   const variables = context.styles?.variables ?? {};
-  const colours = Object.entries(COLOURS).map(([name, [theirs, ours]]) => [`--uni-${name}`, variables[`--color-${theirs}`] ?? `light-dark(${ours})`]);
+  const colours = Object.entries(PALETTE).map(([name, ours]) => [`--uni-${name}`, variables[`--color-${HOST_COLOURS[name]}`] ?? ours]);
   const properties = { ...Object.fromEntries(colours), "color-scheme": scheme, "font-family": variables["--font-sans"] ?? "system-ui, sans-serif" };
   document.documentElement.style.colorScheme = scheme;
   for (const port of cards.keys()) port.postMessage({ type: "theme", scheme, properties });

@@ -165,13 +165,12 @@ func (c *checker) entered() {
 	fates := maps.Clone(c.impulses)
 	for _, f := range c.where("call.requested", "tool", "set_timer") {
 		for _, end := range c.where("call.done", "call", f.Get("call").Str) {
-			switch tag := f.Get("arguments.name").Str; end.Get("status").Str {
-			case "ok":
+			// A call that is interrupted goes on as a job, which becomes the timer unless it is reported as cut off.
+			status, cutOff := end.Get("status").Str, mentions(c.where("message.added", "kind", "job"), f.Get("call").Str) > 0
+			if tag := f.Get("arguments.name").Str; status == "ok" || status == "background" && !cutOff {
 				fates[tag] = fate{1, 1}
-			case "background": // it was interrupted, and the report of that job names the timer too
-				fates[tag] = fate{0, 2}
-			default:
-				fates[tag] = fate{0, 1}
+			} else {
+				fates[tag] = fate{0, 0}
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -23,7 +24,9 @@ const patience = 2 * time.Minute
 type Config struct {
 	URL   string
 	Token func(user string, scopes ...string) (string, error)
-	Users int
+	// HTTPClient must follow no redirect, which would take a token elsewhere.
+	HTTPClient *http.Client
+	Users      int
 	// Duration is how long users begin new scenes, and Pause how long each rests between two.
 	Duration, Pause time.Duration
 	AnyModel        bool

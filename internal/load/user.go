@@ -20,14 +20,16 @@ type user struct {
 	demo  bool // the model, which asks only for what was meant
 	epoch string
 	after int64
-	asked time.Time // zero once the first text has come
+	said  string    // the last message's id
+	asked time.Time // when that was sent; zero once its first text has come
 	// pending holds the ids of the messages, turns, jobs, impulses and cards that have not come to their end.
 	pending map[string]bool
 }
 
 func (u *user) dial(ctx context.Context) error {
 	conn, err := client.Dial(ctx, client.Config{
-		URL: u.cfg.URL, After: u.after, Epoch: u.epoch, Token: func(context.Context) (string, error) { return u.cfg.Token(u.name) },
+		URL: u.cfg.URL, HTTPClient: u.cfg.HTTPClient, After: u.after, Epoch: u.epoch,
+		Token: func(context.Context) (string, error) { return u.cfg.Token(u.name) },
 	})
 	if err != nil {
 		return err
@@ -41,7 +43,7 @@ func (u *user) dial(ctx context.Context) error {
 
 func (u *user) say(text string) error {
 	id, err := u.conn.Say(text)
-	u.pending[id], u.asked = true, time.Now()
+	u.pending[id], u.said, u.asked = true, id, time.Now()
 	return err
 }
 
@@ -61,8 +63,7 @@ func (u *user) post(ctx context.Context, route string, body any) error {
 	}
 	req.Header.Set("Authorization", "Bearer "+token)
 	req.Close = true
-	api := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	resp, err := api.Do(req)
+	resp, err := u.cfg.HTTPClient.Do(req)
 	if err != nil {
 		return err
 	}
@@ -128,7 +129,7 @@ func (u *user) see(e events.Event) error {
 	case *events.MessageAdded:
 		delete(u.pending, e.Message)
 	case *events.TextDelta:
-		if !u.asked.IsZero() && u.pending["answer"] {
+		if !u.asked.IsZero() && !u.pending[u.said] {
 			u.FirstText, u.asked = append(u.FirstText, time.Since(u.asked)), time.Time{}
 		}
 	case *events.TurnStarted:

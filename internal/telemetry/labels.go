@@ -16,6 +16,12 @@ const (
 	unknown    = "(unknown)"
 )
 
+// What tokens were used for.
+const (
+	useTurn         = "turn"
+	useDroppedDraft = "dropped_draft"
+)
+
 var modelCodes = []events.Code{events.CodeModelUnreachable, events.CodeModelRefused, events.CodeModelFailed, events.CodeModelTimeout, events.CodeOutputLimit}
 
 // toolLabel names a tool that was called, given those that the model was offered.
@@ -59,12 +65,14 @@ func (m *Metrics) startAtZero() {
 	for _, name := range m.cfg.Models {
 		zero(m.requests, []string{name}, events.StatusCompleted, events.StatusCancelled, events.StatusFailed)
 		zero(m.modelErrors, []string{name}, modelCodes...)
-		zero(m.tokens, []string{name}, "input", "output", "cached")
+		m.spend(name, useTurn, events.Usage{})
+		m.spend(name, useDroppedDraft, events.Usage{})
 		m.modelFirstToken.WithLabelValues(name)
 		m.requestTime.WithLabelValues(name)
 	}
 	m.startTool(deviceTool)
 	m.startTool(unknown)
+	m.spend(unknown, useTurn, events.Usage{}) // for a turn whose requests were made before its user woke
 }
 
 func (m *Metrics) startTool(name string) {

@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
+	"github.com/unirealtime/unirealtime/events"
 	"github.com/unirealtime/unirealtime/tool"
 )
 
@@ -103,7 +104,7 @@ func NewMetrics(cfg Config) *Metrics {
 		modelErrors:     counter("model_errors_total", "Model requests that failed, by cause.", "model", "code"),
 		modelFirstToken: histogram("model_first_token_seconds", "From a request until the model's first text or sound.", modelBuckets, "model"),
 		requestTime:     histogram("model_request_seconds", "The length of requests that ended well.", modelBuckets, "model"),
-		tokens:          counter("tokens_total", "The tokens of turns that have ended. Input includes cached.", "model", "kind"),
+		tokens:          counter("tokens_total", "The tokens of turns that have ended, and of dropped drafts. Input includes cached.", "model", "use", "kind"),
 
 		calls:           counter("calls_total", "Tool calls, by how they ended.", "tool", "status"),
 		callTime:        histogram("call_seconds", "How long a tool ran, after any approval and before any job.", callBuckets, "tool"),
@@ -149,6 +150,12 @@ func (m *Metrics) Committed(steps int, took time.Duration, err error) {
 	m.commitSize.Observe(float64(steps))
 	if err != nil {
 		m.commitsFailed.Inc()
+	}
+}
+
+func (m *Metrics) spend(model, use string, usage events.Usage) {
+	for kind, n := range map[string]int64{"input": usage.InputTokens, "output": usage.OutputTokens, "cached": usage.CachedTokens} {
+		m.tokens.WithLabelValues(model, use, kind).Add(float64(max(n, 0))) // a counter panics at less
 	}
 }
 

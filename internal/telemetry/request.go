@@ -73,6 +73,7 @@ func (w *Watch) Done(_ string, done model.Done) {
 	r.SetAttributes(keyFinish.StringSlice([]string{finishReason(done.Reply)}))
 	if usage := done.Reply.Usage; usage.InputTokens+usage.OutputTokens > 0 {
 		r.SetAttributes(usageAttributes(usage)...)
+		r.turn.spent = append(r.turn.spent, usage)
 	}
 	if w.wantsContent(r.span) {
 		r.SetAttributes(keyOutput.String(outputMessages(done.Reply)))

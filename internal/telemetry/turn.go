@@ -17,7 +17,8 @@ type turn struct {
 	span
 	id    string
 	model string
-	first *request // its first request, which alone counts for the time to first token and sound
+	spent []events.Usage // by its requests that ended well. Only a dropped draft has no event that says so.
+	first *request       // its first request, which alone counts for the time to first token and sound
 }
 
 func (w *Watch) newTurn(s *session) *turn {
@@ -60,11 +61,7 @@ func (w *Watch) turnDone(s *session, e *events.TurnDone) {
 		t = w.current(s)
 	}
 	m.turns.WithLabelValues(string(e.Status)).Inc()
-	for kind, n := range map[string]int64{"input": usage.InputTokens, "output": usage.OutputTokens, "cached": usage.CachedTokens} {
-		if n > 0 {
-			m.tokens.WithLabelValues(cmp.Or(t.model, unknown), kind).Add(float64(n))
-		}
-	}
+	m.spend(cmp.Or(t.model, unknown), useTurn, usage)
 	s.Turns++
 	s.InputTokens += usage.InputTokens
 	s.OutputTokens += usage.OutputTokens
@@ -179,5 +176,10 @@ func (w *Watch) Draft(session string, kept bool) {
 	}
 	w.metrics.drafts.WithLabelValues("dropped").Inc()
 	s.DraftsDropped++
+	if d := s.draft; d != nil {
+		for _, usage := range d.spent {
+			w.metrics.spend(d.model, useDroppedDraft, usage)
+		}
+	}
 	w.endDraft(s, statusDropped)
 }

@@ -42,7 +42,8 @@ func cluster(ctx context.Context, b *bench) error {
 	defer upstream.Close()
 
 	p := &pair{database: "postgres://postgres@/postgres?host=" + filepath.Dir(postgres.Addr)}
-	node := contender{name: "two nodes", flags: []string{"--database", p.database, "--nats", "nats://" + nats.Addr}}
+	// Merging does not touch the first text, and would only make each turn last a window.
+	node := contender{name: "two nodes", flags: []string{"--merge-window", "0", "--database", p.database, "--nats", "nats://" + nats.Addr}}
 	medians, err := b.inTurn([]contender{node}, func(contender) (figures, error) {
 		measured := figures{}
 		return measured, b.with(ctx, node, upstream.URL+"/v1", func(owner *server) error {

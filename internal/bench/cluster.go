@@ -18,7 +18,7 @@ import (
 func init() { scenarios["cluster"] = cluster }
 
 const (
-	clusterTurns   = 150 // on each socket
+	clusterTurns   = 95 // on each socket; with their pings, within its burst of commands
 	clusterSockets = 500
 )
 

@@ -45,7 +45,7 @@ type socket struct {
 	owner   *websocket.Conn // in place of device, if another node holds the user
 	bound   string          // the device id in its token
 	expiry  *time.Timer
-	limiter *rate.Limiter
+	limiter *rate.Limiter // nil until the first command after the hello
 	sound   *rate.Limiter // nil until the first comes
 	deaf    bool          // the last sound was refused
 	refused int           // commands over the rate, since the socket was last well within it
@@ -74,7 +74,6 @@ func (g *Gateway) accept(w http.ResponseWriter, r *http.Request, relayed bool) {
 	if !relayed {
 		g.metrics.Connections.Inc()
 	}
-	s.limiter = rate.NewLimiter(rate.Limit(g.cfg.Limits.CommandRate), 4*g.cfg.Limits.CommandRate)
 	s.Expect(maxHello, time.Now().Add(helloTimeout))
 	go s.serve() // returning frees what net/http holds for the request
 }
@@ -82,6 +81,11 @@ func (g *Gateway) accept(w http.ResponseWriter, r *http.Request, relayed bool) {
 // serve takes one message, and leaves the next to a new goroutine. An idle
 // socket therefore waits on a small stack, however deep its last command went.
 func (s *socket) serve() {
+	s.Await()
+	s.next()
+}
+
+func (s *socket) next() {
 	text, data, err := s.Read()
 	for ; err == nil && (s.owner != nil || !text && s.device != nil); text, data, err = s.Read() {
 		if s.owner != nil {
@@ -152,7 +156,7 @@ func (s *socket) take(text bool, data []byte) {
 	refusal := session.Refusal(err, id)
 	s.reply(refusal)
 	switch {
-	case s.refused > s.limiter.Burst():
+	case s.refused > 0 && s.refused > s.limiter.Burst():
 		s.Close(events.CloseOverLimit, refusal.Message)
 	case !attached:
 		s.Close(s.helloCloseCode(refusal.Code), refusal.Message)
@@ -213,6 +217,7 @@ func (s *socket) run(text bool, data []byte, id string) error {
 	}
 	switch c := command.(type) {
 	case *events.Ping:
+		s.device.CatchUp()
 		s.reply(&events.Pong{})
 		return nil
 	case *events.AuthRefresh:
@@ -238,7 +243,13 @@ func decodeCommand(text bool, data []byte) (events.Command, error) {
 }
 
 func (s *socket) pace(size int) error {
-	burst := s.limiter.Burst()
+	if s.device == nil {
+		return nil
+	}
+	burst := 4 * s.gateway.cfg.Limits.CommandRate
+	if s.limiter == nil {
+		s.limiter = rate.NewLimiter(rate.Limit(s.gateway.cfg.Limits.CommandRate), burst)
+	}
 	if !s.limiter.AllowN(time.Now(), min(1+size/bytesPerCommand, burst)) {
 		s.refused++
 		return events.Errorf(events.CodeOverLimit, "over %d commands a second: slow down, and send this one again", s.gateway.cfg.Limits.CommandRate)

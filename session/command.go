@@ -61,20 +61,24 @@ func (d *Device) message(st *core.Step, m *events.MessageSend) error {
 	if u.next != nil && u.next.bytes > maxBacklog {
 		return events.Errorf(events.CodeOverLimit, "messages are coming faster than they can be stored: wait, and send this one again")
 	}
-	if m.ID != "" {
-		_, repeated, err := u.mark(core.MessageMark(d.Session, m.ID))
-		if err != nil {
-			return err
-		}
-		if repeated {
-			u.afterWrite(effect{then: onStored(func() { d.send(core.Encode(&events.MessageRepeated{Message: m.ID})) })})
-			return nil
-		}
+	if repeated, err := d.repeats(m.ID); err != nil {
+		return err
+	} else if repeated {
+		u.afterWrite(effect{then: onStored(func() { d.send(core.Encode(&events.MessageRepeated{Message: m.ID})) })})
+		return nil
 	}
 	if err := d.afford(); err != nil {
 		return err
 	}
 	return st.Send(&d.Device, m)
+}
+
+func (d *Device) repeats(id string) (repeated bool, err error) {
+	repeated, sure := d.user.awake.state.Repeats(d.Session, id)
+	if !sure && id != "" {
+		_, repeated, err = d.user.mark(core.MessageMark(d.Session, id))
+	}
+	return repeated, err
 }
 
 // afford refuses a turn that a quota does not allow.

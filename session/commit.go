@@ -140,7 +140,7 @@ func (u *user) publish(e effect) {
 		if n.Shared == nil {
 			u.deliver(n)
 		} else {
-			u.space.while(n.Shared, func() { u.deliver(n) })
+			u.space.while(n.Shared, u.devices, func() { u.deliver(n) })
 		}
 	}
 	if e.then != nil {

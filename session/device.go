@@ -37,6 +37,10 @@ type Device struct {
 	greeted  bool // it gets live events
 	unsent   bool // it needs a flush
 	detached bool
+
+	// The workspace's lock guards these.
+	place  int // among its peers, from 1
+	shared int // of its events that the device has had
 }
 
 // Attach joins a peer to the session that its hello names, and returns once it is in sync. Caller and
@@ -131,7 +135,7 @@ func (u *user) remove(d *Device) {
 	if d.detached = true; d.Voice {
 		u.moveVoice(d.Session, nil)
 	}
-	u.space.leave(d.peer)
+	u.space.leave(d)
 	u.devices = slices.DeleteFunc(u.devices, func(other *Device) bool { return other == d })
 	if u.awake != nil {
 		state := u.awake.state
@@ -181,7 +185,7 @@ func (d *Device) close(code events.CloseCode, cause error) {
 		d.refuse(cause, "")
 	}
 	d.detached = true
-	d.user.space.leave(d.peer)
+	d.user.space.leave(d)
 	d.peer.Close(code, "")
 }
 

@@ -65,7 +65,7 @@ func (d *Device) greet(g *core.Greeting, hello *events.Hello) error {
 	for _, e := range g.State {
 		d.send(e)
 	}
-	u.space.join(d.peer, g)
+	u.space.join(d, g)
 	d.greeted = true
 	return nil
 }

@@ -135,7 +135,7 @@ func (h *Hub) enter(key store.Key, fn func(*user) error) error {
 // workspace needs the hub's lock.
 func (h *Hub) workspace(name string) *workspace {
 	if h.workspaces[name] == nil {
-		h.workspaces[name] = &workspace{hub: h, name: name, peers: map[Peer]struct{}{}}
+		h.workspaces[name] = &workspace{hub: h, name: name}
 	}
 	return h.workspaces[name]
 }

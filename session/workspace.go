@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -48,9 +47,10 @@ type workspace struct {
 	version        int64 // of the cards
 	peersElsewhere int
 	cards          []sharedCard // as stored, and as the peers know them
-	peers          map[Peer]struct{}
-	// flushing says that a goroutine is flushing the peers, and stale that it must go round again.
-	flushing, stale bool
+	peers          []*Device    // roughly in the order of their memory, which makes a round faster
+	sent           int          // events that every peer has had
+	unsent         [][]byte     // those that follow
+	flushing       bool         // a goroutine is sending them
 }
 
 type sharedCard struct {
@@ -139,54 +139,88 @@ func (w *workspace) show(version int64, live []*cards.Live) {
 	}
 }
 
-// broadcast queues an event for every peer. The writes are left to one goroutine,
-// so the cards that come while it goes round leave together on its next round.
+// broadcast adds an event to those that every peer has yet to be sent. That is left
+// to one goroutine, so that the cards which come while it goes round leave together on its next round.
 func (w *workspace) broadcast(event []byte) {
-	for peer := range w.peers {
-		peer.Send(event)
-	}
-	if w.stale = true; !w.flushing {
+	if w.unsent = append(w.unsent, event); !w.flushing {
 		w.flushing = true
 		go w.flush()
 	}
 }
 
+// CatchUp sends a device the cards for everyone that are on their way to it, so that what it is sent next follows them.
+func (d *Device) CatchUp() {
+	w := d.user.space
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.catchUp(d)
+}
+
+func (w *workspace) catchUp(d *Device) {
+	if d.place == 0 {
+		return
+	}
+	for _, event := range w.unsent[d.shared-w.sent:] {
+		d.peer.Send(event)
+	}
+	d.shared = w.sent + len(w.unsent)
+}
+
 func (w *workspace) flush() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.stale {
-		w.stale = false
-		peers := slices.Collect(maps.Keys(w.peers))
-		w.mu.Unlock()
-		for _, peer := range peers {
-			peer.Flush()
+	for len(w.unsent) > 0 {
+		w.gather()
+		round := len(w.unsent)
+		for _, d := range slices.Clone(w.peers) {
+			w.catchUp(d)
+			w.mu.Unlock()
+			d.peer.Flush()
+			w.mu.Lock()
 		}
-		w.mu.Lock()
+		w.sent, w.unsent = w.sent+round, slices.Delete(w.unsent, 0, round)
 	}
 	w.flushing = false
 }
 
-// join ends a peer's greeting with the live cards, and has it get those that follow.
-func (w *workspace) join(peer Peer, g *core.Greeting) {
+// gather lets a burst of cards come in, since a round costs one write for each peer however
+// many there are. It waits while they keep coming, each time for a small part of what the round will take.
+func (w *workspace) gather() {
+	const perPeer, mostWaits = 400 * time.Nanosecond, 25
+	for seen, waits := 0, 0; seen < len(w.unsent) && waits < mostWaits; waits++ {
+		seen = len(w.unsent)
+		wait := time.Duration(len(w.peers)) * perPeer
+		w.mu.Unlock()
+		time.Sleep(wait)
+		w.mu.Lock()
+	}
+}
+
+// join ends a device's greeting with the live cards, and has it get those that follow.
+func (w *workspace) join(d *Device, g *core.Greeting) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, card := range w.cards {
 		if !g.Hides(card.Live) && !expired(card.Live) {
-			peer.Send(card.shown)
+			d.peer.Send(card.shown)
 		}
 	}
-	peer.Send(synced)
-	w.peers[peer] = struct{}{}
+	d.peer.Send(synced)
+	w.peers = append(w.peers, d)
+	d.place, d.shared = len(w.peers), w.sent+len(w.unsent)
 	w.hub.metrics.Attached.Inc()
 }
 
-func (w *workspace) leave(peer Peer) {
+func (w *workspace) leave(d *Device) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if _, joined := w.peers[peer]; joined {
-		delete(w.peers, peer)
-		w.hub.metrics.Attached.Dec()
+	if d.place == 0 {
+		return
 	}
+	last := w.peers[len(w.peers)-1]
+	w.peers[d.place-1], last.place = last, d.place
+	w.peers, d.place = slices.Delete(w.peers, len(w.peers)-1, len(w.peers)), 0
+	w.hub.metrics.Attached.Dec()
 }
 
 func (w *workspace) live() []*cards.Live {
@@ -199,11 +233,15 @@ func (w *workspace) live() []*cards.Live {
 	return live
 }
 
-// while runs fn if a card has not been pushed again or removed, and keeps it so meanwhile.
-func (w *workspace) while(card *cards.Live, fn func()) {
+// while runs fn if a card has not been pushed again or removed, and keeps it so meanwhile. Devices have had the card by then.
+func (w *workspace) while(card *cards.Live, devices []*Device, fn func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if slices.ContainsFunc(w.cards, func(c sharedCard) bool { return c.Push == card.Push }) {
-		fn()
+	if !slices.ContainsFunc(w.cards, func(c sharedCard) bool { return c.Push == card.Push }) {
+		return
 	}
+	for _, d := range devices {
+		w.catchUp(d)
+	}
+	fn()
 }

@@ -25,7 +25,7 @@ import (
 
 const (
 	// The buffers that the library keeps. Large reads pass the first by, and the second holds one control frame.
-	readBuffer  = 256
+	readBuffer  = 64
 	writeBuffer = 128
 	soundBuffer = 8 << 10
 	// closeWait is how long the peer has to answer a close frame.
@@ -37,8 +37,9 @@ const (
 type Conn struct {
 	outbox
 	ws     *websocket.Conn
-	source io.Reader    // the connection, behind a buffer once the peer sends sound
-	silent atomic.Int32 // heartbeats since the peer last sent anything
+	input  *bufio.Reader // the library's
+	source io.Reader     // the connection, behind a buffer once the peer sends sound
+	silent atomic.Int32  // heartbeats since the peer last sent anything
 }
 
 // Accept upgrades a request, whose origin the caller has checked. If more than limit
@@ -66,6 +67,7 @@ func (h hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	early := buffered.Reader.Buffered()
 	reader := bufio.NewReaderSize(io.LimitReader(buffered, int64(early)), max(early, readBuffer))
 	_, _ = reader.Peek(early) // the library keeps what is buffered, and drops the source
+	h.conn.input = reader
 	inner := libraryConn{raw, h.conn}
 	return inner, bufio.NewReadWriter(reader, bufio.NewWriterSize(inner, writeBuffer)), nil
 }
@@ -99,6 +101,18 @@ func (c *Conn) Expect(limit int, deadline time.Time) {
 	defer c.mu.Unlock()
 	if !c.closing {
 		_ = c.raw.SetReadDeadline(deadline)
+	}
+}
+
+// Await returns once Read has something to do, or to fail at. It needs much less stack
+// than Read, and takes the answers to heartbeats itself, so it is where an idle socket waits.
+func (c *Conn) Await() {
+	const pong, size = "\x8a\x80", 6 // empty and masked
+	for {
+		if head, err := c.input.Peek(len(pong)); err != nil || string(head) != pong {
+			return
+		}
+		_, _ = c.input.Discard(size)
 	}
 }
 

@@ -79,7 +79,7 @@ func (st *Step) advanceDraft(s *session) {
 	if s.fork == nil {
 		return
 	}
-	if d := s.fork.draft; st.passed(d.expires) || !slices.Contains(st.Devices, d.device) || len(d.held) > maxHeld {
+	if d := s.fork.draft; !slices.Contains(st.Devices, d.device) || len(d.held) > maxHeld || st.passed(d.expires) {
 		st.dropDraft(s)
 	} else if s.fork.turn != nil {
 		st.advance(s.fork)

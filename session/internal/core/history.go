@@ -18,7 +18,8 @@ type exchange struct {
 	first    int64 // the seq of its first fact
 	context  json.RawMessage
 	messages []model.Message
-	tokens   int // its estimate, or 0 if it has changed since
+	sent     []string // the ids of the user's messages
+	tokens   int      // its estimate, or 0 if it has changed since
 }
 
 func (x *exchange) add(id string, role model.Role, content ...events.Block) {
@@ -39,6 +40,7 @@ func blank(b events.Block) bool { return b.Type == events.BlockText && strings.T
 func (x *exchange) addMessage(f *events.MessageAdded, content []events.Block) {
 	switch f.Role {
 	case events.RoleUser:
+		x.sent = append(x.sent, f.Message)
 		x.add(f.Message, model.User, orUntranscribed(content)...)
 	case events.RoleAssistant:
 		x.add(f.Message, model.Assistant, content...)

@@ -119,3 +119,15 @@ func (st *Step) prompt(s *session, messages ...*queuedMessage) {
 	}
 	st.startTurn(s, caller, false)
 }
+
+// Repeats says whether a session has a user's message with an id. That is sure
+// only if it has, or if all of its history is in memory; otherwise [MessageMark] tells.
+func (s *State) Repeats(name, id string) (repeated, sure bool) {
+	c := s.session(name)
+	repeated = s.queued.Get((&queuedMessage{ID: id, Caller: events.Caller{Session: name}}).key()) != nil
+	_, cold := s.Cold(name)
+	if repeated || cold || c.Tail > 1 {
+		return repeated, repeated
+	}
+	return slices.ContainsFunc(c.history, func(x *exchange) bool { return slices.Contains(x.sent, id) }), true
+}

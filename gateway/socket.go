@@ -111,7 +111,7 @@ func (s *socket) finish(cause error) {
 	case s.owner != nil:
 		_ = s.owner.CloseNow()
 	case errors.Is(cause, os.ErrDeadlineExceeded):
-		s.Close(events.CloseUnauthorized, "no hello came in time")
+		s.Close(events.CloseTooSlow, "no hello came in time")
 	}
 	s.Release()
 	if !s.relayed {

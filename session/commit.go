@@ -197,7 +197,7 @@ func (h *Hub) storeError(err error) error {
 	if h.ctx.Err() != nil {
 		return errStopping
 	}
-	h.cfg.Logger.Error("the store failed", "error", err)
+	h.complaint.Do(func() { h.cfg.Logger.Error("the store failed", "error", err) })
 	if errors.Is(err, store.ErrFull) {
 		return events.Errorf(events.CodeUnavailable, "the gateway's disk is full, so this was not stored: try again once there is room")
 	}

@@ -20,6 +20,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/unirealtime/unirealtime/background"
 	"github.com/unirealtime/unirealtime/cards"
 	"github.com/unirealtime/unirealtime/events"
@@ -60,11 +62,12 @@ type Hub struct {
 	store   *store.Store
 	metrics *telemetry.Metrics
 
-	ctx      context.Context // ends when the hub stops
-	stop     context.CancelFunc
-	draining atomic.Bool
-	internal sync.WaitGroup // goroutines that use the store
-	handlers sync.WaitGroup // goroutines that run the operator's code
+	ctx       context.Context // ends when the hub stops
+	stop      context.CancelFunc
+	draining  atomic.Bool
+	internal  sync.WaitGroup // goroutines that use the store
+	handlers  sync.WaitGroup // goroutines that run the operator's code
+	complaint rate.Sometimes // keeps an outage of the store from flooding the log
 
 	mu         sync.Mutex
 	users      map[store.Key]*user // those with a device, a worker or state in memory
@@ -81,6 +84,7 @@ func NewHub(cfg Config, s *store.Store, metrics *telemetry.Metrics) (*Hub, error
 	}
 	warnUnmatched(cfg.Agents, cfg.Tools, cfg.Logger)
 	h := &Hub{cfg: cfg, store: s, metrics: metrics, users: map[store.Key]*user{}, workspaces: map[string]*workspace{}}
+	h.complaint.Interval = time.Second
 	h.policy = &core.Policy{
 		Limits: cfg.Limits.OrDefaults(), Agents: agents, Tools: cfg.Tools, Estimate: cfg.Estimate, Quiet: cfg.QuietHours,
 		Hooks:   map[core.HookKind]bool{core.Notify: cfg.Notifier != nil, core.Dismissed: cfg.OnCardDismissed != nil, core.Acted: cfg.OnCardAction != nil},

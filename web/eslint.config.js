@@ -10,4 +10,7 @@ export default [
   { files: ["app.js", "elements.js", "app/**", "audio/**", "sandbox/**", "ui/**"], languageOptions: { globals: globals.browser } },
   { files: ["audio/worklet.js"], languageOptions: { globals: globals.audioWorklet } },
   { files: ["test/**"], languageOptions: { globals: globals.node } },
+  // The scripts outside this folder, which .ci/run lints from the root.
+  { files: ["internal/bench/**", "tool/**"], languageOptions: { globals: globals.node } },
+  { files: ["session/**"], languageOptions: { globals: { uni: "readonly" } } },
 ];

@@ -31,7 +31,7 @@ var overview = board{"overview", "Overview", []variable{
 		figure("Cached input", "The share of input that the provider had cached.", "percentunit", inRange(tokens("cached"))+" / ("+inRange(tokens("input"))+" > 0)"),
 		figure("Output tokens", "Over the time shown.", "short", inRange(tokens("output")))),
 	newRow("Spending",
-		graph("Tokens a minute", "Counted when a turn ends.", "short", line{"{{model}} {{kind}}", perMinute(`tokens_total{model=~"$model"}`, "model, kind")}),
+		graph("Tokens a minute", "Counted when a turn ends, or a draft is dropped.", "short", line{"{{model}} {{kind}}", perMinute(`tokens_total{model=~"$model"}`, "model, kind")}),
 		graph("Cost an hour", "At the prices that you type above.", "short", line{"cost", "3600 * " + cost(func(series string) string { return perSecond(series, "") })})),
 	newRow("Traces", slowTurns, traces("Failures", "Traces in which a turn, a request, a call or a job failed.", `{ span.unirealtime.session != "" && status = error }`)),
 }}

@@ -108,7 +108,7 @@ func (b *bench) save(s *server, name, profile string) error {
 		return err
 	}
 	name = regexp.MustCompile(`\W+`).ReplaceAllString(name, "-") + ".pprof"
-	return errors.Join(os.MkdirAll(b.profiles, 0o750), os.WriteFile(filepath.Join(b.profiles, name), data, 0o600))
+	return errors.Join(os.MkdirAll(b.profiles, 0o750), os.WriteFile(filepath.Join(b.profiles, strings.ReplaceAll(name, "/", "-")), data, 0o600))
 }
 
 // profiled runs fn, and profiles the given length of time from its start.

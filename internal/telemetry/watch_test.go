@@ -68,7 +68,7 @@ func TestAUserSleepsAndNothingStaysOpenHoweverATurnEnds(t *testing.T) {
 	a := s.Dial("ann")
 	a.Send(&events.MessageDraft{Text: "Hel"})
 	s.Chat.Request(0)
-	a.Send(&events.MessageDraft{}) // which drops it
+	a.Drop() // and the draft with it
 	asleep(t, s, spans)
 	for _, check := range checks {
 		check()

@@ -49,6 +49,9 @@
 /** @type {Log} */
 export const emptyLog = { transcript: [], orphans: [] };
 
+/** @param {MessageEntry} message */
+const onlyThought = ({ content }) => content.length > 0 && content.every((block) => block.type === "reasoning");
+
 /**
  * Returns the log with one more fact. Entries that it does not touch keep their identity.
  * @param {Log} log
@@ -87,7 +90,7 @@ export function append({ transcript, orphans }, fact) {
     case "turn.done": {
       const last = transcript.at(-1);
       if (fact.status === "completed" && !last) return orphan();
-      if (fact.status === "completed" && last?.kind === "message" && last.role === "assistant") break;
+      if (fact.status === "completed" && last?.kind === "message" && last.role === "assistant" && !onlyThought(last)) break;
       return add({ kind: "turn", seq, time, id: fact.turn, status: fact.status, error: fact.error });
     }
   }

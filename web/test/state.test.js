@@ -132,3 +132,10 @@ test("an update finds its message, and an empty reply is an entry, wherever the 
     assert.deepEqual([summary, state.orphans], [["1 Count", "2 one…", "6 v", "7 completed"], []]);
   }
 });
+
+test("reasoning is an empty reply only when the turn ends on it", () => {
+  const thought = { ...said(1, "assistant", "a0", ""), content: [{ type: "reasoning", text: "hm" }] };
+  const done = { type: "turn.done", seq: 9, turn: "t1", status: "completed" };
+  assert.deepEqual(ids(run([thought, done])), ["a0", "t1"]);
+  assert.deepEqual(ids(run([thought, ...facts.slice(2, -1), done])).filter((id) => id === "t1"), []);
+});

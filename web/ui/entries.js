@@ -64,7 +64,7 @@ export function userMessage(text, ...notes) {
 export const EMPTY_REPLY = "The reply was empty.";
 
 /** @param {Pick<MessageEntry, "text" | "content">} message */
-export const isBlank = ({ text, content }) => !text.trim() && !content.some((block) => block.source);
+export const isBlank = ({ text, content }) => !text.trim() && !content.some((block) => block.source || block.type === "reasoning");
 
 /**
  * Stands for speech whose words have not come yet.

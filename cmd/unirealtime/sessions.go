@@ -49,7 +49,7 @@ func (c *listSessionsCommand) Run() error {
 		return printJSONLine(answer.Sessions)
 	}
 	if len(list) == 0 {
-		_, err := fmt.Println("No session has a device attached or a turn under way.")
+		_, err := fmt.Println("No session has a device attached or a turn under way. --workspace looks in another workspace.")
 		return err
 	}
 	return printLive(list)

@@ -156,8 +156,21 @@ func TestAWrongOTELVariableStopsStartUpAndIsNamed(t *testing.T) {
 	t.Parallel()
 	collector := httptest.NewServer(http.NotFoundHandler())
 	defer collector.Close()
-	for name, value := range map[string]string{"OTEL_TRACES_EXPORTER": "zipkin", "OTEL_EXPORTER_OTLP_ENDPOINT": collector.Listener.Addr().String(), "OTEL_EXPORTER_OTLP_PROTOCOL": "http/json"} {
-		p := bin.Command{Args: []string{"--listen", "127.0.0.1:0", "--ops-listen", "127.0.0.1:0"}, Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL, name + "=" + value}}.Start(t)
-		equal(t, name+" is refused", p.Wait() == 1 && strings.Contains(p.Stderr.String(), name), true)
+	for setting, cause := range map[string]string{
+		"OTEL_TRACES_EXPORTER=zipkin":                                                       "OTEL_TRACES_EXPORTER",
+		"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.Listener.Addr().String():                 "must look like",
+		"OTEL_EXPORTER_OTLP_ENDPOINT=http://u:SECRET@" + collector.Listener.Addr().String(): "OTEL_EXPORTER_OTLP_HEADERS",
+		"OTEL_EXPORTER_OTLP_PROTOCOL=http/json":                                             "OTEL_EXPORTER_OTLP_PROTOCOL",
+		"OTEL_EXPORTER_OTLP_HEADERS=Authorization: Bearer SECRET":                           "headers",
+		"OTEL_EXPORTER_OTLP_HEADERS=Authorization: Bearer SECRET==":                         "header",
+		"OTEL_EXPORTER_OTLP_HEADERS=Authorization=SECRET%zz":                                "header",
+		"OTEL_EXPORTER_OTLP_CERTIFICATE=missing.pem":                                        "missing.pem",
+		"OTEL_TRACES_SAMPLER=sometimes":                                                     "sampler",
+		"OTEL_SDK_DISABLED=ture":                                                            "true or false",
+	} {
+		p := bin.Command{Args: []string{"--listen", "127.0.0.1:0", "--ops-listen", "127.0.0.1:0"}, Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL, setting}}.Start(t)
+		if code, said := p.Wait(), p.Stderr.String(); code != 1 || !strings.Contains(said, cause) || strings.Contains(said, "SECRET") {
+			t.Errorf("with %s the gateway ended with %d, saying %q", setting, code, said)
+		}
 	}
 }

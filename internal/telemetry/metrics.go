@@ -58,7 +58,7 @@ var (
 	ownBuckets   = prometheus.ExponentialBuckets(0.00025, 2, 15)
 	modelBuckets = []float64{0.005, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2.5, 5, 10, 20, 40, 90, 180}
 	callBuckets  = []float64{0.005, 0.025, 0.1, 0.5, 1, 2.5, 10, 30, 60}
-	waitBuckets  = []float64{0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600}
+	waitBuckets  = []float64{0.01, 0.05, 0.25, 0.5, 1, 1.5, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600}
 )
 
 // NewMetrics registers the series, with those of the process and the Go runtime.

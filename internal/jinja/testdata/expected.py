@@ -12,7 +12,11 @@ for line in (here / "templates.txt").read_text(encoding="utf-8").splitlines():
     source = line.replace("⏎", "\n")
     row = {"template": source}
     for key, escape in (("escaped", True), ("plain", False)):
-        row[key] = jinja2.Environment(autoescape=escape).from_string(source).render(values)
+        row[key] = (
+            jinja2.Environment(autoescape=escape).from_string(source).render(values)
+        )
     rows.append(json.dumps(row, ensure_ascii=False))
 head = f'{{"produced_by": "Jinja2 {jinja2.__version__}", "cases": [\n'
-(here / "expected.json").write_text(head + ",\n".join(rows) + "\n]}\n", encoding="utf-8")
+(here / "expected.json").write_text(
+    head + ",\n".join(rows) + "\n]}\n", encoding="utf-8"
+)

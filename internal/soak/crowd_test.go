@@ -20,7 +20,6 @@ const secret = "a secret for the soak, and for nothing else"
 type crowd struct {
 	url   string
 	users atomic.Int64
-	exits int // taken so far
 }
 
 func token(user string, scopes ...string) (string, error) {
@@ -32,7 +31,7 @@ func (c *crowd) tidy(ctx context.Context) error {
 	const users = 10
 	c.users.Add(users)
 	_, err := load.Run(ctx, load.Config{
-		URL: c.url, HTTPClient: http.DefaultClient, Token: token, Users: users, Duration: 4 * time.Second, Pause: 3 * time.Second,
+		URL: c.url, HTTPClient: http.DefaultClient, Token: token, Users: users, Duration: min(*length, 4*time.Second), Pause: 3 * time.Second,
 	})
 	return err
 }
@@ -49,7 +48,7 @@ func say(text string) string { return fmt.Sprintf(`{"type":"message.send","text"
 var exits = []exit{
 	{send: say("Tell me about yourself"), until: "text.delta"},
 	{send: say("Order a pizza"), until: "approval.requested", method: http.MethodDelete, route: "/sessions/default"},
-	{send: say("Set a timer for 1 second"), until: "job.updated"},
+	{send: say("Set a timer for 1 second"), until: "impulse.queued"},
 	{send: say(`call run_backup {"duration": "1h"}`), until: "job.updated", method: http.MethodDelete},
 	{send: `{"type":"message.draft","text":"Show me a card"}`},
 	{send: say(`call run_backup {"duration": "1s"}`), until: "job.updated"},
@@ -60,12 +59,18 @@ var exits = []exit{
 	{send: say("Set a timer for 2 hours"), until: "turn.done"},
 }
 
-// careless is one user, who takes the next exit.
+// careless users take one exit each.
 func (c *crowd) careless(ctx context.Context) error {
-	defer time.Sleep(300 * time.Millisecond) // the soak is light
-	e, user := exits[c.exits%len(exits)], fmt.Sprint("careless-", c.exits)
-	c.exits++
-	c.users.Add(1)
+	for _, e := range exits {
+		if err := c.leave(ctx, fmt.Sprint("careless-", c.users.Add(1)), e); err != nil {
+			return fmt.Errorf("%+v: %w", e, err)
+		}
+		time.Sleep(300 * time.Millisecond) // the soak is light
+	}
+	return nil
+}
+
+func (c *crowd) leave(ctx context.Context, user string, e exit) error {
 	own, err := token(user, "admin")
 	if err != nil {
 		return err

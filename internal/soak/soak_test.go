@@ -17,13 +17,13 @@ import (
 	"github.com/unirealtime/unirealtime/internal/binarytest"
 )
 
-var length = flag.Duration("soak", 4*time.Second, "how long users come and go")
+var length = flag.Duration("soak", time.Second, "how long new rounds of users begin")
 
 // What pools and caches may keep, however many users have come.
 const (
 	heapAllowance = 2 << 20
-	// The store starts with one of its four readers open, and each holds two files.
-	descriptorAllowance = 2 * 3
+	// The store's four readers open two files each, when they are first needed.
+	descriptorAllowance = 4 * 2
 )
 
 func TestMain(m *testing.M) { binarytest.Main(m) }

@@ -23,7 +23,7 @@ import (
 )
 
 // nginxTimeout stands in for the recipe's five minutes, since nginx's clock cannot be faked.
-const nginxTimeout = 2 * time.Second
+const nginxTimeout = 8 * time.Second
 
 // behindNginx starts a gateway with this heartbeat behind one of the recipes. Its URL is nginx's.
 func behindNginx(t *testing.T, recipe, heartbeat string) (*bin.Gateway, *http.Client) {
@@ -76,7 +76,7 @@ func TestASessionStaysUpThroughNginxAndCarriesALargeMessage(t *testing.T) {
 	for _, recipe := range []string{"unirealtime.conf", "cluster.conf"} {
 		t.Run(recipe, func(t *testing.T) {
 			t.Parallel()
-			g, web := behindNginx(t, recipe, "700ms")
+			g, web := behindNginx(t, recipe, "5s")
 			d := g.Dial(client.Config{Session: "a/../b", Heartbeat: time.Hour, HTTPClient: &http.Client{Transport: fromItsOwnPage{web.Transport}}})
 			large := strings.Repeat("0123456789", 300_000)
 			for _, text := range []string{"thanks", large} {

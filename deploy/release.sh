@@ -15,7 +15,7 @@ for target in "${targets[@]}"; do
   mkdir "$work/$name"
   CGO_ENABLED=0 GOOS=${target%/*} GOARCH=${target#*/} \
     go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$work/$name/" ./cmd/unirealtime
-  cp -R LICENSE README.md CHANGELOG.md docs "$work/$name/"
+  git archive HEAD LICENSE README.md CHANGELOG.md docs deploy examples | tar -x -C "$work/$name"
   if [[ $target == windows/* ]]; then
     (cd "$work" && zip -qr - "$name") >"$out/$name.zip"
   else

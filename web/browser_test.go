@@ -114,16 +114,19 @@ func (b tab) frame() {
 	b.eval(`new Promise((done) => requestAnimationFrame(() => setTimeout(done)))`)
 }
 
-// centre waits for an element that holds words, and finds it on the screen.
+// centre waits for an element that holds words to stand still, and finds it on the screen.
 func (b tab) centre(selector, words string) (x, y float64) {
 	b.t.Helper()
 	element := fmt.Sprintf("one(%q, %q)", selector, words)
-	b.await(element)
-	_, err := fmt.Sscan(b.eval(`((e) => {
+	b.eval(`window.places = []`)
+	b.await(`((e) => {
+		if (!e) return false;
 		e.scrollIntoView({block: "nearest"});
 		const box = e.getBoundingClientRect();
-		return (box.x + box.width / 2) + " " + (box.y + box.height / 2);
-	})(`+element+`)`), &x, &y)
+		places.unshift((box.x + box.width / 2) + " " + (box.y + box.height / 2));
+		return places[0] === places[1] && places[0] === places[2];
+	})(` + element + `)`)
+	_, err := fmt.Sscan(b.eval(`places[0]`), &x, &y)
 	b.must(err)
 	return x, y
 }

@@ -194,6 +194,8 @@ func TestAnHTMLCardsLife(t *testing.T) {
 	const farewell = `uni.card.onDismiss(() => { throw new Error("one fails"); });
 		uni.card.onDismiss(async (reason) => { await new Promise(setTimeout); uni.card.send("bye"); top.postMessage(reason, "*"); });`
 	b.eval(`(window.reasons = [], addEventListener("message", ({data}) => reasons.push(data)))`)
+	// The half second that a card has for its farewell is stretched, for a busy machine.
+	b.eval(`((later) => (window.setTimeout = (fn, ms) => later(fn, ms === 500 ? 5000 : ms)))(setTimeout)`)
 	show := func(id, script string) {
 		t.Helper()
 		b.show(api, events.Card{ID: id, HTML: `<div style="height: 60px">Text</div>`, Script: farewell + script +

@@ -55,7 +55,7 @@ func TestTwoTabsShareATimerThroughACrash(t *testing.T) {
 	first.click(".card button", "")
 	both(`!one(".card")`)
 	second.do(chromedp.Reload())
-	second.await(online + ` && one(".job")`)
+	second.await(online + ` && one(".job") && one(".call", "Set a timer")`) // tools' titles are fetched apart
 	second.is(`text(".log")`, after)
 	second.is(`all(".card").length`, "0")
 	second.click(".job button", "Cancel")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	_ "time/tzdata" // devices name their zones, and a container may have none
 
 	"github.com/alecthomas/kong"
@@ -57,6 +58,9 @@ func run(args []string) error {
 		kong.Description("A realtime session gateway between people's devices and AI models."),
 		kong.Vars{"user": localUser, "listen": defaultListen})
 	dropEmptyVariables(parser.Model.Node)
+	if slices.Equal(args, []string{"--version"}) {
+		args = []string{"version"}
+	}
 	parsed, err := parser.Parse(args)
 	if err != nil {
 		return err

@@ -164,13 +164,14 @@ type models struct {
 	agents map[string]agentSettings
 }
 
-func (m *models) read(file *config.File) error {
+// read takes the models' keys from a file, each with take.
+func (m *models) read(file *config.File, take func(key string, into any) error) error {
 	m.file = file
 	return errors.Join(
-		file.Take("model", &m.top.Model), file.Take("base_url", &m.top.BaseURL), file.Take("api_key", &m.top.APIKey),
-		file.Take("headers", &m.top.Headers), file.Take("extra", &m.top.Extra), file.Take("text_only", &m.top.TextOnly),
-		file.Take("first_token_timeout", &m.top.FirstTokenTimeout), file.Take("stall_timeout", &m.top.StallTimeout),
-		file.Take("voice", &m.top.Voice), file.Take("voice_name", &m.top.VoiceName), file.Take("agents", &m.agents),
+		take("model", &m.top.Model), take("base_url", &m.top.BaseURL), take("api_key", &m.top.APIKey),
+		take("headers", &m.top.Headers), take("extra", &m.top.Extra), take("text_only", &m.top.TextOnly),
+		take("first_token_timeout", &m.top.FirstTokenTimeout), take("stall_timeout", &m.top.StallTimeout),
+		take("voice", &m.top.Voice), take("voice_name", &m.top.VoiceName), take("agents", &m.agents),
 	)
 }
 

@@ -27,7 +27,7 @@ func configureModels(t *testing.T, text, choice, baseURL string) (gateway.Config
 	file := gatewaytest.Must(config.Open(path))(t)
 	cfg := gateway.Config{Tools: gatewaytest.Must(tool.NewRegistry(demo.Tools()...))(t), ToolChoice: tool.Choice{Mode: tool.None}}
 	var m models
-	if err := errors.Join(m.read(file), file.Done()); err != nil {
+	if err := errors.Join(m.read(file, file.Take), file.Done()); err != nil {
 		return cfg, err
 	}
 	err := m.apply(&cfg, cmp.Or(choice, m.top.Model, "demo"), cmp.Or(baseURL, m.top.BaseURL))

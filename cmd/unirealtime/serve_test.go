@@ -168,7 +168,7 @@ func TestAClientOutlivesItsToken(t *testing.T) {
 
 func TestVersionAndHelp(t *testing.T) {
 	t.Parallel()
-	for arg, want := range map[string]string{"version": "unirealtime ", "--help": "--base-url"} {
+	for arg, want := range map[string]string{"version": "unirealtime ", "--version": "unirealtime ", "--help": "--base-url"} {
 		if got := output(t, bin.Command{Args: []string{arg}}); strings.Count(got, want) != 1 {
 			t.Errorf("%s: want %q once", arg, want)
 		}

@@ -40,20 +40,20 @@ func (c *commands) readConfig(parsed *kong.Context, registry *tool.Registry) err
 			errs = append(errs, file.Take(flag.Name, unlessSet(parsed, flag)))
 		}
 	}
-	secret := c.Serve.webhookSecret
+	secret, take := c.Serve.webhookSecret, file.Take
 	switch parsed.Selected().Name {
 	case "serve":
 	case "tools": // it knows serve's keys, so as to refuse a misspelt "tools"
-		secret = listingSecret
+		secret, take = listingSecret, func(key string, _ any) error { return file.Take(key, nil) }
 		for _, flag := range parsed.Model.DefaultCmd.Flags {
-			errs = append(errs, file.Take(flag.Name, nil))
+			errs = append(errs, take(flag.Name, nil))
 		}
 	default:
 		return errors.Join(errs...)
 	}
 	errs = append(errs, file.Take("card_origins", &c.Serve.CardOrigins))
 	errs = append(errs, file.Take("instructions", &c.Serve.Instructions), file.Take("limits", &c.Serve.Limits))
-	errs = append(errs, c.Serve.models.read(file), c.Serve.readTenants(file), c.Serve.readSources(file, registry))
+	errs = append(errs, c.Serve.models.read(file, take), c.Serve.readTenants(file), c.Serve.readSources(file, registry))
 	c.Serve.ToolChoice, err = file.RegisterTools(registry, secret)
 	return errors.Join(append(errs, err, file.Done())...)
 }

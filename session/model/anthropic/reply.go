@@ -146,7 +146,8 @@ func (r *reply) addTo(whole *model.Reply, h *history) error {
 		kept := memo{Prefix: h.prefix(), Block: string(native)}
 		switch {
 		case content.Type == events.BlockToolCall && whole.Cut != "" && (!b.closed || !json.Valid(content.Arguments)):
-			continue // half a call must not run
+			h.hash.Write([]byte{0}) // so what was signed after it does not go back either
+			continue                // half a call must not run
 		case content.Type == events.BlockToolCall && content.Tool == "":
 			return adapter.ErrNamelessCall
 		case content.Type == events.BlockToolCall:

@@ -104,6 +104,14 @@ func TestThinkingGoesBackOnlyBehindTheSamePrefix(t *testing.T) {
 	}
 }
 
+func TestThinkingBehindADroppedCallDoesNotGoBack(t *testing.T) {
+	chat, m := claude.serve(t, model.Settings{}, script{standin.Call("c", "a", "half"), standin.Think("Hm."), standin.Refuse("No.")})
+	req := &model.Request{Messages: says("hi")}
+	converse(t, m, req)
+	converse(t, m, req)
+	holds(t, chat.Request(1), claude.replayed, false)
+}
+
 func TestOpaqueDataGoesBackOnlyToItsOwnHost(t *testing.T) {
 	each(t, func(t *testing.T, p provider) {
 		chat, m := p.serve(t, model.Settings{}, script{standin.Think("Hm."), standin.Call("theirs", "a", "{}")})

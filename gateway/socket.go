@@ -235,6 +235,9 @@ func decodeCommand(text bool, data []byte) (events.Command, error) {
 	if err := events.CheckJSON(data); err != nil {
 		return nil, events.Errorf(events.CodeInvalid, "the command is %v", err)
 	}
+	if len(data) > maxListed && listed(gjson.ParseBytes(data)) > maxListed {
+		return nil, events.Errorf(events.CodeTooLarge, "the command lists over %d blocks, citations, tools and event types: send fewer", maxListed)
+	}
 	command, err := events.UnmarshalCommand(data)
 	if err != nil {
 		return nil, events.Errorf(events.CodeInvalid, "the command cannot be read: %.300v", err)

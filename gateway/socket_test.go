@@ -49,6 +49,20 @@ func TestABadCommandGetsAnErrorAndLeavesTheSocketOpen(t *testing.T) {
 	equal(t, a.Story(), "user: Still here | assistant: Okay. | completed")
 }
 
+func TestLongListsAreRefusedBeforeTheyAreDecoded(t *testing.T) {
+	a := New(t, gateway.Config{}, nil).Dial("ann")
+	many := "[" + strings.Repeat("{},", 10_000) + "{}]"
+	for _, fields := range []string{
+		`"content":` + many, `"content":[],"Content":` + many, `"tools":` + many, `"events":` + many,
+		`"content":[{"type":"text","text":"a","citations":` + many + `}]`, `"content":[{"source":{"content":` + many + `}}]`,
+	} {
+		a.Send(`{"type":"message.send",` + fields + `}`)
+		contains(t, Await[*events.Error](a).Message, "lists over 10000")
+	}
+	a.Send(`{"type":"message.send","content":[{"type":"json","json":{"content":` + many + `}}]}`)
+	equal(t, Await[*events.TurnDone](a).Status, events.StatusCompleted)
+}
+
 func TestAMessageOneByteOverTheLimitClosesWith1009(t *testing.T) {
 	const limit = 1 << 20
 	s := New(t, gateway.Config{Limits: session.Limits{MessageBytes: limit}}, nil)

@@ -280,7 +280,9 @@ func (s *socket) hello(hello *events.Hello) error {
 		return err
 	}
 	s.Expect(g.cfg.Limits.MessageBytes, time.Time{})
+	s.Greeting(true)
 	device, err := g.hub.Attach(id.Caller, id.credential, hello, tools, s)
+	s.Greeting(false)
 	if err != nil {
 		return err
 	}

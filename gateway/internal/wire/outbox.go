@@ -65,11 +65,13 @@ type outbox struct {
 	slow   func()
 	writer sync.WaitGroup
 
-	mu      sync.Mutex // guards what follows
-	queue   []frame
-	size    int  // of the queue
-	writing bool // a goroutine owns the connection's write side
-	closing bool // nothing more is queued
+	mu       sync.Mutex // guards what follows
+	queue    []frame
+	size     int  // of the queue
+	excused  int  // of size, which does not count against the limit
+	greeting bool // all that is queued is excused
+	writing  bool // a goroutine owns the connection's write side
+	closing  bool // nothing more is queued
 }
 
 func (o *outbox) open(raw net.Conn) {
@@ -92,13 +94,25 @@ func (o *outbox) Queued() int {
 	return max(o.size, 0)
 }
 
+// Greeting, while on, keeps what is queued from counting against the limit.
+// A peer that was closed for the size of its greeting would get the same one again.
+func (o *outbox) Greeting(on bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.greeting = on
+}
+
 func (o *outbox) push(f frame) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closing {
 		return
 	}
-	if o.size += len(f.payload) + overhead; o.size > o.limit {
+	o.excused = min(o.excused, o.size)
+	if o.size += len(f.payload) + overhead; o.greeting {
+		o.excused = o.size
+	}
+	if o.size-o.excused > o.limit {
 		o.slow()
 		// What is left of a frame that has begun must still go, or the close frame could not be read.
 		o.queue = slices.DeleteFunc(o.queue, func(f frame) bool { return f.op != opRaw })

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/unirealtime/unirealtime/background"
@@ -9,7 +10,11 @@ import (
 	"github.com/unirealtime/unirealtime/tool"
 )
 
-const maxGrants = 1000
+const (
+	maxGrants = 1000
+	// maxAsked bounds the arguments of the calls that wait for an answer, which each device gets when it attaches.
+	maxAsked = 8 << 20
+)
 
 // An approval is a question to the user. Once allowed, it is kept until its call's turn comes to start.
 type approval struct {
@@ -79,6 +84,14 @@ func (st *Step) ask(s *session, c *call, verdict tool.Verdict) {
 			c.approvedBy = "grant:" + option.ID
 			return
 		}
+	}
+	asked := len(a.Arguments)
+	for _, waiting := range st.approvals.All() {
+		asked += len(waiting.Arguments)
+	}
+	if asked > maxAsked {
+		st.failCall(s, c, fmt.Errorf("the calls that wait for approval would hold over %d MiB of arguments: have the user answer some first", maxAsked>>20))
+		return
 	}
 	if a.Proposal {
 		if err := st.roomForJob(); err != nil {

@@ -55,6 +55,9 @@ func (st *Step) Send(d *Device, m *events.MessageSend) error {
 		return events.Errorf(events.CodeOverLimit, "%d messages are already queued: wait for a turn to end", st.Queued)
 	}
 	message := &queuedMessage{ID: m.ID, Content: content, Caller: d.Caller}
+	if wait && !st.roomToQueue(message) {
+		return events.Errorf(events.CodeOverLimit, "the queued messages would hold over %d bytes of text: wait for a turn to end", st.MessageBytes)
+	}
 	if context != nil {
 		message.Caller.Context = context
 	}
@@ -72,6 +75,15 @@ func (st *Step) Send(d *Device, m *events.MessageSend) error {
 	}
 	st.answer(s, message)
 	return nil
+}
+
+// roomToQueue bounds the queued messages as each device gets them when it attaches. One alone always fits.
+func (s *State) roomToQueue(m *queuedMessage) bool {
+	size := len(Encode(m.event()))
+	for _, waiting := range s.queued.All() {
+		size += len(Encode(waiting.event()))
+	}
+	return s.queued.Len() == 0 || size <= s.MessageBytes
 }
 
 // answer starts a turn for a message now, and takes over the draft that foresaw it.

@@ -3,9 +3,12 @@ package gateway
 import (
 	"cmp"
 	"encoding/json"
+	"runtime"
 	"slices"
 	"sort"
 	"strings"
+	"sync"
+	"weak"
 
 	"github.com/tidwall/gjson"
 
@@ -14,6 +17,7 @@ import (
 
 const (
 	minMessageBytes = 256
+	minShared       = 1 << 10 // bytes of an event, below which cutting it again costs little
 	maxEventTypes   = 64
 )
 
@@ -52,11 +56,57 @@ func (s *shape) apply(event []byte) []byte {
 	}) {
 		return nil
 	}
-	if s.plain && kind == "card.shown" {
+	cut := form{plain: s.plain && kind == "card.shown"}
+	if len(event) > s.maxBytes || cut.plain {
+		cut.maxBytes = s.maxBytes
+	}
+	if cut == (form{}) {
+		return event
+	}
+	return cut.shared(event, kind)
+}
+
+// A form is how an event is cut down.
+type form struct {
+	plain    bool
+	maxBytes int
+}
+
+// cuts holds each form of a large event for as long as the event lives, so that the sockets which share it cut it once.
+var cuts sync.Map // cutKey to []byte, which is nil if the event stays as it is
+
+type cutKey struct {
+	form
+	event weak.Pointer[byte]
+}
+
+func (f form) shared(event []byte, kind string) []byte {
+	if len(event) < minShared {
+		return f.cut(event, kind)
+	}
+	key := cutKey{f, weak.Make(&event[0])}
+	known, ok := cuts.Load(key)
+	if !ok {
+		cut := f.cut(event, kind)
+		if &cut[0] == &event[0] { // it would keep itself alive
+			cut = nil
+		}
+		if known, ok = cuts.LoadOrStore(key, cut); !ok {
+			runtime.AddCleanup(&event[0], func(key cutKey) { cuts.Delete(key) }, key)
+		}
+	}
+	if cut := known.([]byte); cut != nil {
+		return cut
+	}
+	return event
+}
+
+func (f form) cut(event []byte, kind string) []byte {
+	if f.plain {
 		event = withoutHTML(event)
 	}
-	if s.maxBytes > 0 && len(event) > s.maxBytes {
-		return truncate(event, kind, s.maxBytes)
+	if f.maxBytes > 0 && len(event) > f.maxBytes {
+		return truncate(event, kind, f.maxBytes)
 	}
 	return event
 }

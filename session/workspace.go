@@ -117,10 +117,13 @@ func (w *workspace) show(version int64, live []*cards.Live) {
 	if version < w.version {
 		return
 	}
-	old := w.cards
 	w.version = version
-	for _, card := range old {
-		if !slices.ContainsFunc(live, func(c *cards.Live) bool { return c.Card == card.Card }) {
+	stays, old := make(map[string]bool, len(live)), make(map[string]sharedCard, len(w.cards))
+	for _, card := range live {
+		stays[card.Card] = true
+	}
+	for _, card := range w.cards {
+		if old[card.Push] = card; !stays[card.Card] {
 			gone := &events.CardDismissed{Card: card.Card, Everyone: true, Reason: events.ByServer}
 			if expired(card.Live) {
 				gone.Reason = events.ByTimeout
@@ -130,8 +133,8 @@ func (w *workspace) show(version int64, live []*cards.Live) {
 	}
 	w.cards = make([]sharedCard, len(live))
 	for i, card := range live {
-		if known := slices.IndexFunc(old, func(c sharedCard) bool { return c.Push == card.Push }); known >= 0 {
-			w.cards[i] = old[known]
+		if known, ok := old[card.Push]; ok {
+			w.cards[i] = known
 			continue
 		}
 		w.cards[i] = sharedCard{card, core.Encode(&card.CardShown)}

@@ -48,7 +48,7 @@ func (st *Step) EraseAll() {
 		st.interrupt(s)
 	}
 	old := *st.State
-	*st.State = State{Policy: old.Policy, key: old.key, Voiced: old.Voiced, Affords: old.Affords}
+	*st.State = State{Policy: old.Policy, key: old.key, named: map[string]*session{}, Voiced: old.Voiced, Affords: old.Affords}
 	st.Changes = store.Step{EraseAll: true, Usage: st.Changes.Usage}
 	st.setProfile(profile{Erasures: old.profile().Erasures + 1})
 	for _, d := range old.known.All() {

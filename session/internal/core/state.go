@@ -36,7 +36,8 @@ type State struct {
 	// Devices are the attached ones, oldest first. The caller keeps the list
 	// current, and adds a device's session before the device.
 	Devices  []*Device
-	sessions []*session // those with a device or a turn, and some that had one
+	sessions []*session          // those with a device or a turn, and some that had one
+	named    map[string]*session // the same
 
 	// Voiced says whether anyone is speaking aloud in a session. The caller steps when that ends.
 	Voiced func(session string) bool
@@ -99,7 +100,7 @@ func Load(policy *Policy, key store.Key, records []store.Record) (*State, error)
 		}
 		stored[r.Kind][r.ID] = r.Data
 	}
-	s := &State{Policy: policy, key: key, Voiced: func(string) bool { return false }, Affords: func() bool { return true }}
+	s := &State{Policy: policy, key: key, named: map[string]*session{}, Voiced: func(string) bool { return false }, Affords: func() bool { return true }}
 	for kind, t := range s.tables {
 		if err := t.Restore(stored[kind]); err != nil {
 			return nil, fmt.Errorf("reading a stored %s: %w", kind, err)
@@ -123,7 +124,7 @@ func (s *State) Add(head store.Session, open []store.Fact) error {
 	if err := added.replay(open); err != nil {
 		return err
 	}
-	s.sessions = append(s.sessions, added)
+	s.sessions, s.named[added.Name] = append(s.sessions, added), added
 	return nil
 }
 
@@ -134,7 +135,11 @@ func (s *State) newEpoch() string { return s.StoreID + "." + strconv.Itoa(s.prof
 func (s *State) Prune() {
 	asking := s.Asking()
 	s.sessions = slices.DeleteFunc(s.sessions, func(c *session) bool {
-		return c.current().turn == nil && s.deviceIn(c.Name, "") == nil && !slices.Contains(asking, c.Name)
+		unused := c.current().turn == nil && s.deviceIn(c.Name, "") == nil && !slices.Contains(asking, c.Name)
+		if unused {
+			delete(s.named, c.Name)
+		}
+		return unused
 	})
 }
 
@@ -143,14 +148,7 @@ func (s *State) Warm() bool {
 	return slices.ContainsFunc(s.sessions, func(c *session) bool { return len(c.history) > 0 })
 }
 
-func (s *State) session(name string) *session {
-	for _, c := range s.sessions {
-		if c.Name == name {
-			return c
-		}
-	}
-	return nil
-}
+func (s *State) session(name string) *session { return s.named[name] }
 
 // deviceIn returns the device in a session that has the voice, or else the newest: one with the given id, if that is not empty.
 func (s *State) deviceIn(session, id string) (found *Device) {

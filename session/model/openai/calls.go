@@ -12,7 +12,7 @@ import (
 	"github.com/unirealtime/unirealtime/session/model/internal/adapter"
 )
 
-const maxCalls = 256
+const maxCalls = 128
 
 // A call gathers the fragments of one tool call.
 type call struct {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/unirealtime/unirealtime/events"
+	"github.com/unirealtime/unirealtime/internal/need"
 	"github.com/unirealtime/unirealtime/tool/mcpclient"
 )
 
@@ -59,9 +60,7 @@ func alive(pid string) bool {
 }
 
 func TestChildrenDieWithTheGateway(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("this test reads /proc")
-	}
+	need.That(t, runtime.GOOS == "linux", "this test reads /proc")
 	ends := func(pid string, end func()) {
 		if !alive(pid) {
 			t.Fatalf("no process %q", pid)
